@@ -57,3 +57,14 @@ def move_fault(oracle, plan, start, goal, scene, step=0.002):
     if not ((oracle.lower <= postures) & (postures <= oracle.upper)).all():
         return "it passes a limit"
     return timing_fault(plan) or ("it collides" if oracle.contacts(postures, scene).any() else None)
+
+
+def dense_postures(plan, count=400):
+    """Postures on the curve, and on the lines between the rows."""
+    return np.concatenate([plan.sample(np.linspace(0, plan.duration, count)).q, along(plan.q, 0.01)])
+
+
+def largest_tilt(oracle, plan):
+    """How far what the tool holds vertical at the start leaves the vertical."""
+    rotations = np.array([oracle.fk(q)[:3, :3] for q in dense_postures(plan)])
+    return np.arccos((rotations @ rotations[0, 2])[:, 2].clip(-1, 1)).max()

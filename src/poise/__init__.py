@@ -18,6 +18,7 @@ from poise.ik.result import IKResult
 from poise.ik.solve import solve_ik
 from poise.model.load import Load
 from poise.model.mesh import Mesh
+from poise.model.point_cloud import PointCloud
 from poise.model.poses import pose
 from poise.model.robot import Robot
 from poise.model.scene import Scene
@@ -29,6 +30,7 @@ from poise.planning.placement.result import Placement
 from poise.planning.plan import Plan
 from poise.planning.reach.reach_map import reach_map
 from poise.planning.reach.result import ReachMap
+from poise.planning.servo.servo import Servo
 from poise.planning.toolpaths.plan_path import plan_path
 from poise.stewart.modes import Modes
 from poise.stewart.platform import Stewart
@@ -49,11 +51,13 @@ __all__ = [
     "Modes",
     "Placement",
     "Plan",
+    "PointCloud",
     "PoiseError",
     "Post",
     "ReachMap",
     "Robot",
     "Scene",
+    "Servo",
     "Sphere",
     "Stewart",
     "Toolpath",

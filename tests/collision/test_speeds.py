@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import poise
 from poise.collision.cells import cell_of
-from poise.collision.motion_bounds import bound_speeds, closing_speed, in_base, speed_scratch_size
+from poise.collision.motion_bounds import bound_speeds, part_speed, speed_scratch_size
 from poise.model.kinematics import frame_scratch_size, link_frames
 
 CORNERS = np.array([(x, y, z) for x in (-1, 1) for y in (-1, 1) for z in (-1, 1)])
@@ -31,7 +31,7 @@ def test_no_corner_of_a_tool_outruns_its_bound(seed, size, longest):
     steps = np.linspace(-longest, longest, 20)
     moved = robot.fk(q + np.outer(steps, rates)) - robot.fk(q)
     farthest = np.linalg.norm(moved[:, :3, :3] @ (CORNERS * half).T + moved[:, :3, 3:], axis=1).max(axis=1)
-    assert (farthest <= np.abs(steps) * in_base(chain, speeds, 0) + 1e-12).all()
+    assert (farthest <= np.abs(steps) * part_speed(chain, arm, frames, rates, speeds, 0) + 1e-12).all()
 
 
 @settings(max_examples=100)
@@ -50,5 +50,5 @@ def test_no_gap_between_links_changes_faster_than_its_bound(seed, size, kind):
 
     steps = np.linspace(-0.5, 0.5, 41)
     gaps = poise.clearance(robot, q + np.outer(steps, rates)).clip(0)
-    speed = closing_speed(chain, arm, frames, rates, speeds, arm.cluster_pairs[0])
+    speed = part_speed(chain, arm, frames, rates, speeds, arm.exposed)
     assert (np.abs(gaps - gaps[20]) <= np.abs(steps) * speed + 1e-6).all()

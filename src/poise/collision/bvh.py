@@ -5,21 +5,20 @@ first to the nearer child, and leaves out pairs that can't be nearer than the ne
 """
 
 import math
-from typing import NamedTuple
 
 from poise.collision.gjk import core_distance
-from poise.collision.solids import CLOSED, DEEPEST, LEAKY, WITNESS, is_mesh, point_gap
+from poise.collision.mesh_points import contains
+from poise.collision.solids import CLOSED, COARSE, DEEPEST, WITNESS, Tree, Wanted, is_mesh, point_gap, widened
 from poise.compute.lanes import Row, Span, local_floats, shared, subroutine, where
 from poise.compute.vectors import (
+    IDENTITY,
     Frame,
     Vec,
+    absolute,
     add,
-    advance,
     compose,
-    cross,
     dot,
     invert,
-    locate,
     place,
     relate,
     rotate,
@@ -28,32 +27,31 @@ from poise.compute.vectors import (
 )
 
 _STACK = 3 * (2 * DEEPEST + 2)
-# Three rays far apart, along no direction that a drawing would favour.
-_RAYS = (
-    (0.2317094, 0.1459273, 0.9617803),
-    (0.7719351, -0.4876217, -0.4078549),
-    (-0.8122417, 0.4431907, -0.3792761),
-)
-
-
-class Tree(NamedTuple):
-    """A solid, and the table that holds its nodes if it is a mesh. They are posed in its frame."""
-
-    solid: Row
-    nodes: Span
 
 
 @subroutine
-def exact_gap(a: Tree, b: Tree, T_b_a: Frame, near: float, far: float) -> float:
+def exact_gap(a: Tree, b: Tree, T_b_a: Frame, wanted: Wanted) -> float:
     """The gap, where it lies between `near` and `far`; else some number on the same side of those."""
-    radii = (0.0 if is_mesh(a.solid) else a.solid.radius) + (0.0 if is_mesh(b.solid) else b.solid.radius)
+    radii = radius_of(a) + radius_of(b)
     if _holds(b, a, T_b_a) or _holds(a, b, invert(T_b_a)):
         return -radii
-    return _surface_distance(a, b, T_b_a, max(near, 0.0) + radii, far + radii) - radii
+    cores = widened(Wanted(max(wanted.near, 0.0), wanted.exact, wanted.far), radii)
+    return nearest_leaves(a, b, T_b_a, cores)[0] - radii
 
 
 @shared
-def _node(tree: Tree, index: int) -> Row:
+def radius_of(tree: Tree) -> float:
+    """That of the ball which sweeps its leaves."""
+    return 0.0 if is_mesh(tree.solid) else tree.solid.radius
+
+
+@shared
+def leaf_frame(tree: Tree, index: int) -> Frame:
+    return tree.nodes[index].frame if is_mesh(tree.solid) else IDENTITY
+
+
+@shared
+def node_of(tree: Tree, index: int) -> Row:
     return tree.nodes[index] if is_mesh(tree.solid) else tree.solid
 
 
@@ -63,33 +61,43 @@ def _is_leaf(tree: Tree, index: int) -> bool:
 
 
 @shared
+def _spread(tree: Tree, index: int) -> float:
+    """About how much nearer a node's box may be than its content."""
+    return tree.nodes[index].reach if is_mesh(tree.solid) else tree.solid.disc
+
+
+@shared
 def _seen_from(tree: Tree, index: int, T_tree_other: Frame) -> Frame:
     """Another frame, as a tree's node sees it."""
     return relate(tree.nodes[index].frame, T_tree_other) if is_mesh(tree.solid) else T_tree_other
 
 
 @shared
-def _surface_distance(a: Tree, b: Tree, T_b_a: Frame, near: float, far: float) -> float:
-    """Infinity, if no two leaves are nearer than `far`."""
-    T_a_b, found = invert(T_b_a), math.inf
+def nearest_leaves(a: Tree, b: Tree, T_b_a: Frame, wanted: Wanted) -> tuple[float, int, int]:
+    """The distance between their cores, and the two leaves; infinity, if no two are nearer than `far`."""
+    (near, exact, far), T_a_b, found = wanted, invert(T_b_a), (math.inf, 0, 0)
     stack, top = local_floats(_STACK), 3  # pairs of nodes, each with a bound on its squared distance
     stack[0], stack[1], stack[2] = float(a.solid.link), float(b.solid.link), -1.0
-    while top and found > near:
+    while top and found[0] > near:
         top -= 3
         i, j = int(stack[top]), int(stack[top + 1])
         if stack[top + 2] >= far * far:
             continue
-        if _is_leaf(a, i) and _is_leaf(b, j):
+        coarse = exact + COARSE * max(_spread(a, i), _spread(b, j))
+        if stack[top + 2] > coarse * coarse and not (_is_leaf(a, i) and _is_leaf(b, j)):
+            far = math.sqrt(stack[top + 2])
+            found = far, i, j
+        elif _is_leaf(a, i) and _is_leaf(b, j):
             T = _seen_from(b, j, compose(T_b_a, a.nodes[i].frame) if is_mesh(a.solid) else T_b_a)
-            distance = core_distance(_node(a, i), _node(b, j), T, near, far)
+            distance = core_distance(node_of(a, i), node_of(b, j), T, near, far)
             if distance < far:
-                found = far = distance
+                found, far = (distance, i, j), distance
         elif _is_leaf(b, j) or (not _is_leaf(a, i) and a.nodes[i].reach > b.nodes[j].reach):
-            for child, bound in _children(a.nodes, i, _node(b, j), _seen_from(b, j, T_b_a)):
+            for child, bound in _children(a.nodes, i, node_of(b, j), _seen_from(b, j, T_b_a)):
                 stack[top], stack[top + 1], stack[top + 2] = child, float(j), bound
                 top += 3 * (bound < far * far)
         else:
-            for child, bound in _children(b.nodes, j, _node(a, i), _seen_from(a, i, T_a_b)):
+            for child, bound in _children(b.nodes, j, node_of(a, i), _seen_from(a, i, T_a_b)):
                 stack[top], stack[top + 1], stack[top + 2] = float(i), child, bound
                 top += 3 * (bound < far * far)
     return found
@@ -113,7 +121,7 @@ def _children(nodes: Span, index: int, other: Row, T_other_tree: Frame) -> tuple
 @shared
 def _box_bound(a: Vec, b: Vec, T_b_a: Frame) -> float:
     """A lower bound on the squared distance between boxes with these half edges, along the axes of each."""
-    spread = _absolute(T_b_a[0]), _absolute(T_b_a[1]), _absolute(T_b_a[2])
+    spread = absolute(T_b_a[0]), absolute(T_b_a[1]), absolute(T_b_a[2])
     along_b = _beyond(T_b_a[3], b, rotate(spread, a))
     return max(along_b, _beyond(unrotate(T_b_a, T_b_a[3]), a, unrotate(spread, b)))
 
@@ -124,14 +132,9 @@ def _extent(solid: Row) -> Vec:
 
 
 @shared
-def _absolute(v: Vec) -> Vec:
-    return abs(v[0]), abs(v[1]), abs(v[2])
-
-
-@shared
 def _beyond(offset: Vec, half: Vec, other_half: Vec) -> float:
     """The squared distance between two boxes with the same axes; where they overlap, minus the depth."""
-    x, y, z = sub(_absolute(offset), add(half, other_half))
+    x, y, z = sub(absolute(offset), add(half, other_half))
     apart = max(x, 0.0), max(y, 0.0), max(z, 0.0)
     return dot(apart, apart) + min(max(max(x, y), z), 0.0)
 
@@ -142,65 +145,16 @@ def _holds(outer: Tree, inner: Tree, T_outer_inner: Frame) -> bool:
     if not outer.solid.traits & CLOSED:
         return False
     if not is_mesh(inner.solid):
-        return _contains(outer, T_outer_inner[3])
+        return contains(outer, T_outer_inner[3], True)
     index = root = inner.solid.link
     while index < root + inner.nodes[root].link:
         node = inner.nodes[index]
         if node.traits & WITNESS:
             centre = place(T_outer_inner, node.frame[3])  # a leaf's lies on its triangle
-            if node.link == 1 and _contains(outer, centre):
+            if node.link == 1 and contains(outer, centre, True):
                 return True
             if point_gap(outer.solid, centre) <= node.reach:
                 index += 1
                 continue
         index += node.link
     return False
-
-
-@shared
-def _contains(mesh: Tree, p: Vec) -> bool:
-    """A ray from inside leaves more often than it enters. One may slip through a hole, so then three vote."""
-    if point_gap(mesh.solid, p) > 0.0:
-        return False
-    inside = _winding(mesh, p, _RAYS[0]) != 0
-    if mesh.solid.traits & LEAKY and inside != (_winding(mesh, p, _RAYS[1]) != 0):
-        return _winding(mesh, p, _RAYS[2]) != 0
-    return inside
-
-
-@subroutine
-def _winding(mesh: Tree, origin: Vec, direction: Vec) -> int:
-    """How many more of the closed triangles a ray crosses outwards than inwards."""
-    winding, index = 0, mesh.solid.link
-    end = index + mesh.nodes[index].link
-    while index < end:
-        node = mesh.nodes[index]
-        p, d = locate(node.frame, origin), unrotate(node.frame, direction)
-        if node.traits & CLOSED and node.link == 1 and _crosses_triangle(node, p, d):
-            winding += 1 if d[2] > 0.0 else -1
-        index += 1 if node.traits & CLOSED and node.link > 1 and _meets_box(node.half, p, d) else node.link
-    return winding
-
-
-@shared
-def _meets_box(half: Vec, p: Vec, d: Vec) -> bool:
-    """No axis of the box, and none across it and the ray, separates them."""
-    x, y, z = _absolute(cross(p, d))
-    dx, dy, dz = _absolute(d)
-    hx, hy, hz = half[0], half[1], half[2]
-    beside = (x > hy * dz + hz * dy) | (y > hz * dx + hx * dz) | (z > hx * dy + hy * dx)
-    return not beside and dot(p, d) <= hx * dx + hy * dy + hz * dz
-
-
-@shared
-def _crosses_triangle(leaf: Row, p: Vec, d: Vec) -> bool:
-    if p[2] * d[2] >= 0.0:
-        return False
-    x, y, _ = advance(p, d, -p[2] / d[2])
-    length, height = leaf.half[0], 2.0 * leaf.half[1]
-    up = y + leaf.half[1]
-    return (
-        up >= 0.0
-        and (x + length) * height > (leaf.apex + length) * up
-        and (length - x) * height > (length - leaf.apex) * up
-    )

@@ -45,9 +45,18 @@ def cell_of(robot: Robot, scene: Scene | None) -> Cell:
         _require_still_base(robot, scene)
     if obstacles := scene.derived(_for_any_robot):
         return _new(Cell, (alone.chain, alone.arm, obstacles))
-    solids, nodes, tree, _, margin = in_base_frame(scene, robot).derived(pack_obstacles)
+    solids, nodes, clouds, tree, _, *rest = in_base_frame(scene, robot).derived(pack_obstacles)
     model, allowed = _in_scene(robot, scene)
-    return _new(Cell, (alone.chain, model.arm, _new(Obstacles, (solids, nodes, tree, allowed, margin))))
+    return _new(
+        Cell, (alone.chain, model.arm, _new(Obstacles, (solids, nodes, clouds, tree, allowed, *rest)))
+    )
+
+
+def allowed_in(cell: Cell, allowed: Any) -> Any:
+    """A table of allowed pairs, filled up with False for every body and obstacle of a cell."""
+    table = np.zeros(len(cell.arm.bodies) * len(cell.obstacles.solids), bool)
+    table[: allowed.size] = allowed.ravel()
+    return table
 
 
 def model_in(robot: Robot, scene: Scene | None) -> ArmModel:

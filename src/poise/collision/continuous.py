@@ -12,16 +12,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from poise.collision.batch import Cell
-from poise.collision.distance import TOUCH, Arm, Obstacles, least_gap
+from poise.collision.distance import TOUCH, Arm, Obstacles, gap_bound, part_count, part_of
 from poise.collision.motion_bounds import (
     bound_offsets,
     bound_speeds,
-    closing_speed,
-    common_frame,
-    in_base,
-    of_pair,
+    part_offset,
+    part_speed,
     speed_scratch_size,
 )
+from poise.collision.tilt import upright_share
 from poise.compute.driver import borrow_lanes, float_scratch, give_back, lane_scratch
 from poise.compute.kernel import Kernel
 from poise.compute.lanes import WIDTH, Real, Span, any_lane, like, pick, put, shared, subroutine, where
@@ -48,6 +47,14 @@ class Proof(NamedTuple):
     resolution: float
 
 
+class Budget(NamedTuple):
+    """A line that is not proven with so many `postures` counts as blocked. The `first` round has so many."""
+
+    postures: int
+    first: int
+
+
+UNLIMITED = Budget(2**62, WIDTH)
 CONTACT = Proof(TOUCH, 1e-6, 1e-3)
 NO_TUBES = frozen(np.empty(0))
 
@@ -71,11 +78,13 @@ def line_contacts(cell: Cell, starts: Floats, ends: Floats, proof: Proof, tubes:
 
 @Kernel
 def _contacts_kernel(cell: Cell, proof: Proof, starts: Span, ends: Span, tubes: Span, contacts: Span) -> None:
-    prove_lines(cell, proof, starts, ends, tubes, contacts)
+    prove_lines(cell, proof, starts, ends, tubes, contacts, UNLIMITED)
 
 
 @subroutine
-def prove_lines(cell: Cell, proof: Proof, starts: Span, ends: Span, tubes: Span, contacts: Span) -> int:
+def prove_lines(
+    cell: Cell, proof: Proof, starts: Span, ends: Span, tubes: Span, contacts: Span, budget: Budget
+) -> int:
     """Write the share at which each line is blocked, or infinity. Returns the rounds of work that it took."""
     chain = cell.chain
     q, rates, widths = lane_scratch(chain.size), lane_scratch(chain.size), lane_scratch(chain.size)
@@ -83,17 +92,20 @@ def prove_lines(cell: Cell, proof: Proof, starts: Span, ends: Span, tubes: Span,
     speeds = borrow_lanes(2 * room)
     offsets = speeds[room : 2 * room if len(tubes) else room]
     stack, batch = float_scratch(3 * _STACK), float_scratch(3 * WIDTH)  # a stretch is (line, middle, half)
-    top, begun, rounds = 0, 0, 0
+    top, begun, rounds, postures = 0, 0, 0, 0
     while True:
         top, count = _resume(stack, top, contacts, proof.resolution, batch)
         while count < WIDTH and begun < len(contacts):
             store_vec(batch, count, (float(begun), 0.5, 0.5))
             contacts[begun] = math.inf
             count, begun = count + 1, begun + 1
-        if count == 0:
+        count = _divide(batch, count, WIDTH if rounds else budget.first) if count else 0
+        postures += count
+        if count == 0 or postures > budget.postures:
+            for line in range(len(contacts) if count else 0):
+                contacts[line] = 0.0
             give_back(speeds)
             return rounds
-        count = _divide(batch, count)
         wanted = _load(batch, count, starts, ends, q, rates)
         link_frames(chain, q, frames)
         bound_speeds(chain, cell.arm, frames, rates, max(wanted, 0.0), speeds)
@@ -102,6 +114,9 @@ def prove_lines(cell: Cell, proof: Proof, starts: Span, ends: Span, tubes: Span,
             for j in range(chain.size):
                 q[j] = abs(q[j]) + abs(rates[j] * wanted) + widths[j]
             bound_offsets(chain, cell.arm, q, widths, offsets)
+        if len(cell.obstacles.tilt_limits):
+            tube = widths if len(tubes) else widths[:0]
+            wanted = upright_share(chain, cell.obstacles.tilt_limits, frames, rates, tube, wanted)
         proven = _free_share(cell, proof, frames, rates, speeds, offsets, wanted)
         for lane in range(count):
             top = _leave(stack, top, load_vec(batch, lane), pick(proven, lane), contacts)
@@ -123,9 +138,9 @@ def _resume(stack: Span, top: int, contacts: Span, resolution: float, batch: Spa
 
 
 @shared
-def _divide(batch: Span, count: int) -> int:
+def _divide(batch: Span, count: int, lanes: int) -> int:
     """Cut a few stretches into equal parts, so that no lane idles."""
-    parts = WIDTH // count
+    parts = max(lanes // count, 1)
     for index in range(count - 1, -1, -1):
         line, middle, half = load_vec(batch, index)
         for part in range(parts):
@@ -177,20 +192,10 @@ def _free_share(
 ) -> Real:
     """Lower each lane's share of its line to what is free on both sides of its posture; to -1 on contact."""
     chain, arm, obstacles = cell
-    solids, nodes, bodies, clusters, exposed, pairs, cluster_pairs = arm
-    for index in range(exposed if len(obstacles.solids) else 0):
-        part = Arm(solids, nodes, bodies, clusters[index:], 1, pairs, cluster_pairs[:0])
-        offset = in_base(chain, offsets, index) if len(offsets) else like(share, 0.0)
-        share = _narrow(part, obstacles, proof, frames, in_base(chain, speeds, index), offset, share)
-    for index in range(len(cluster_pairs)):
-        part, pair = (
-            Arm(solids, nodes, bodies, clusters, 0, pairs, cluster_pairs[index : index + 1]),
-            cluster_pairs[index],
-        )
-        speed, offset = closing_speed(chain, arm, frames, rates, speeds, pair), like(share, 0.0)
-        if len(offsets):
-            offset = of_pair(chain, offsets, pair, common_frame(chain, arm, pair)[0])
-        share = _narrow(part, obstacles, proof, frames, speed, offset, share)
+    for index in range(0 if len(obstacles.solids) else arm.exposed, part_count(arm)):
+        speed = part_speed(chain, arm, frames, rates, speeds, index)
+        offset = part_offset(chain, arm, offsets, index) if len(offsets) else like(share, 0.0)
+        share = _narrow(part_of(arm, index), obstacles, proof, frames, speed, offset, share)
     return share
 
 
@@ -203,5 +208,5 @@ def _narrow(
         return share
     floor = proof.keep + proof.slack
     needed = where(share >= 0.0, min(share * speed, _HORIZON) + offset + (floor + TOUCH), floor)
-    gap = least_gap(part, obstacles, frames, needed, floor)[0] - offset
+    gap = gap_bound(part, obstacles, frames, needed, floor, offset + floor)[0] - offset
     return where(gap > floor, min(share, (gap - proof.keep) / max(speed, 1e-100)), -1.0)

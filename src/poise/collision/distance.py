@@ -10,10 +10,17 @@ import math
 from typing import NamedTuple
 
 from poise.collision.broad_phase import STACK, next_near
-from poise.collision.bvh import Tree, exact_gap
+from poise.collision.bvh import exact_gap
+from poise.collision.clouds.index import Cloud, Clouds, cloud_of
+from poise.collision.clouds.search import cloud_gap, may_meet
 from poise.collision.solids import (
+    COARSE,
+    Tree,
+    Wanted,
     farthest_in_core,
+    in_lane,
     is_ball,
+    is_cloud,
     is_mesh,
     may_be_within,
     nearest_in_core,
@@ -75,21 +82,48 @@ class Arm(NamedTuple):
 class Obstacles(NamedTuple):
     solids: Span
     nodes: Span
+    clouds: Clouds
     #: The broad phase's tree of boxes, which a small scene lacks.
     tree: Span
     #: For each body and then each obstacle, whether they may touch; empty if none may.
     allowed: Span
     margin: float
+    #: Only the proof of a line heeds these.
+    tilt_limits: Span
 
 
-@subroutine
+@shared
+def part_count(arm: Arm) -> int:
+    return arm.exposed + len(arm.cluster_pairs)
+
+
+@shared
+def part_of(arm: Arm, index: int) -> Arm:
+    """The arm with one exposed cluster and no pairs; or after those, with one pair of clusters alone."""
+    solids, nodes, bodies, clusters, exposed, pairs, cluster_pairs = arm
+    if index < exposed:
+        return Arm(solids, nodes, bodies, clusters[index:], 1, pairs, cluster_pairs[:0])
+    return Arm(
+        solids, nodes, bodies, clusters, 0, pairs, cluster_pairs[index - exposed : index - exposed + 1]
+    )
+
+
+@shared
 def least_gap(arm: Arm, obstacles: Obstacles, frames: Span, gap: Real, enough: float) -> tuple[Real, Real]:
     """Lower each lane's gap to the least of its posture, less the margin where that is to an obstacle.
 
     A lane's search ends once its gap is `enough` or less, so one that starts there is left out. Also gives
     the closest pair: the index of one of the arm's, or past those, body * obstacles + obstacle.
     """
-    gap, closest_pair = _to_obstacles(arm, obstacles, frames, gap, enough)
+    return gap_bound(arm, obstacles, frames, gap, enough, like(gap, math.inf))
+
+
+@subroutine
+def gap_bound(
+    arm: Arm, obstacles: Obstacles, frames: Span, gap: Real, enough: float, exact: Real
+) -> tuple[Real, Real]:
+    """`least_gap`, where a gap beyond `exact` may be understated, which saves meshes and clouds time."""
+    gap, closest_pair = _to_obstacles(arm, obstacles, frames, gap, enough, exact)
     for index in range(len(arm.cluster_pairs)):
         far, group = _horizon(gap, enough), arm.cluster_pairs[index]
         if not any_lane(far > 0.0):
@@ -105,14 +139,16 @@ def least_gap(arm: Arm, obstacles: Obstacles, frames: Span, gap: Real, enough: f
                 first, second = arm.bodies[arm.pairs[k].first], arm.bodies[arm.pairs[k].second]
                 margin = widest * (first.side * second.side < 0)
                 far = _horizon(gap, enough) + margin
-                found = _pair_gap(arm, first, second, T_ours_theirs, enough + margin, far)
+                found = _pair_gap(
+                    arm, first, second, T_ours_theirs, Wanted(enough + margin, exact + margin, far)
+                )
                 gap, closest_pair = _lowered(gap, closest_pair, found - margin, k)
     return gap, closest_pair
 
 
 @shared
 def _to_obstacles(
-    arm: Arm, obstacles: Obstacles, frames: Span, gap: Real, enough: float
+    arm: Arm, obstacles: Obstacles, frames: Span, gap: Real, enough: float, exact: Real
 ) -> tuple[Real, Real]:
     closest_pair, margin, count = like(gap, -1.0), obstacles.margin, len(obstacles.solids)
     far = _horizon(gap, enough) + margin
@@ -126,15 +162,26 @@ def _to_obstacles(
             k, top = _next_obstacle(obstacles, k, stack, top, centre, far + envelope.reach)
             if k < 0:
                 break
-            obstacle = obstacles.solids[k]
-            other, T_other_body = Tree(obstacle, obstacles.nodes), relate(obstacle.frame, T_base_body)
+            T_obstacle_body = relate(obstacles.solids[k].frame, T_base_body)
             for body in range(cluster.first, cluster.last):
                 if not (len(obstacles.allowed) and obstacles.allowed[body * count + k]):
-                    found = _body_gap(arm, arm.bodies[body], other, T_other_body, enough + margin, far)
+                    wanted = Wanted(enough + margin, exact + margin, far)
+                    found = obstacle_gap(arm, arm.bodies[body], obstacles, k, T_obstacle_body, wanted)
                     pair = len(arm.pairs) + body * count + k
                     gap, closest_pair = _lowered(gap, closest_pair, found - margin, pair)
                     far = _horizon(gap, enough) + margin
     return gap, closest_pair
+
+
+@shared
+def obstacle_gap(
+    arm: Arm, body: Row, obstacles: Obstacles, index: int, T_obstacle_body: Frame, wanted: Wanted
+) -> Real:
+    """The gap between a body and an obstacle, where it is under `far`; else infinity."""
+    solid = obstacles.solids[index]
+    if is_cloud(solid):
+        return _cloud_gap(arm, body, cloud_of(obstacles.clouds, solid), T_obstacle_body, wanted)
+    return _body_gap(arm, body, Tree(solid, obstacles.nodes), T_obstacle_body, wanted)
 
 
 @shared
@@ -168,9 +215,9 @@ def _lowered(gap: Real, closest_pair: Real, found: Real, index: int) -> tuple[Re
 
 
 @shared
-def _pair_gap(arm: Arm, first: Row, second: Row, T_first_second: Frame, near: float, far: Real) -> Real:
+def _pair_gap(arm: Arm, first: Row, second: Row, T_first_second: Frame, wanted: Wanted) -> Real:
     """The gap between two bodies of the arm, where it is under `far`; else infinity."""
-    gap = like(far, math.inf)
+    (near, exact, far), gap = wanted, like(wanted.far, math.inf)
     ours, theirs = arm.solids[first.envelope], arm.solids[second.envelope]
     if _near(ours, place(T_first_second, theirs.frame[3]), far + theirs.reach):
         T_second_first = invert(T_first_second)
@@ -178,15 +225,15 @@ def _pair_gap(arm: Arm, first: Row, second: Row, T_first_second: Frame, near: fl
             solid = arm.solids[index]
             if _near(ours, place(T_first_second, solid.frame[3]), far + solid.reach):
                 other, T_other_first = Tree(solid, arm.nodes), relate(solid.frame, T_second_first)
-                gap = min(gap, _body_gap(arm, first, other, T_other_first, near, far))
+                gap = min(gap, _body_gap(arm, first, other, T_other_first, Wanted(near, exact, far)))
                 far = min(far, _horizon(gap, near))
     return gap
 
 
 @shared
-def _body_gap(arm: Arm, body: Row, other: Tree, T_other_body: Frame, near: float, far: Real) -> Real:
+def _body_gap(arm: Arm, body: Row, other: Tree, T_other_body: Frame, wanted: Wanted) -> Real:
     """The gap between a body and a solid, where it is under `far`; else infinity."""
-    gap = like(far, math.inf)
+    (near, exact, far), gap = wanted, like(wanted.far, math.inf)
     for index in range(body.first, body.last):
         solid = arm.solids[index]
         centre = place(T_other_body, solid.frame[3])
@@ -195,7 +242,10 @@ def _body_gap(arm: Arm, body: Row, other: Tree, T_other_body: Frame, near: float
                 found = point_gap(other.solid, centre) - solid.radius
             else:
                 found = _solid_gap(
-                    Tree(solid, arm.nodes), other, compose(T_other_body, solid.frame), near, far
+                    Tree(solid, arm.nodes),
+                    other,
+                    compose(T_other_body, solid.frame),
+                    Wanted(near, exact, far),
                 )
             gap = where(found < far, min(gap, found), gap)
             far = min(far, _horizon(gap, near))
@@ -203,15 +253,30 @@ def _body_gap(arm: Arm, body: Row, other: Tree, T_other_body: Frame, near: float
 
 
 @subroutine
-def _solid_gap(a: Tree, b: Tree, T_b_a: Frame, near: float, far: Real) -> Real:
+def _cloud_gap(arm: Arm, body: Row, cloud: Cloud, T_cloud_body: Frame, wanted: Wanted) -> Real:
+    """The same for a body and a cloud."""
+    (near, exact, far), gap = wanted, like(wanted.far, math.inf)
+    if body.envelope == body.first or may_meet(cloud, arm.solids[body.envelope], T_cloud_body, far):
+        for index in range(body.first, body.last):
+            found = cloud_gap(
+                Tree(arm.solids[index], arm.nodes), cloud, T_cloud_body, Wanted(near, exact, far)
+            )
+            gap = where(found < far, min(gap, found), gap)
+            far = min(far, _horizon(gap, near))
+    return gap
+
+
+@subroutine
+def _solid_gap(a: Tree, b: Tree, T_b_a: Frame, wanted: Wanted) -> Real:
     """The gap between two solids, where it is under `far`; else some number that is not."""
     if is_ball(b.solid) and not is_mesh(a.solid):
         return point_gap(a.solid, locate(T_b_a, b.solid.half)) - b.solid.radius
     gap = _plane_distance(a.solid, b.solid, T_b_a) - (a.solid.radius + b.solid.radius)
-    if any_lane(gap < far):
+    unsure = gap < min(wanted.far, wanted.exact + COARSE * min(a.solid.reach, b.solid.reach))
+    if any_lane(unsure):
         for lane in range(width(gap)):
-            if pick(gap < far, lane):
-                gap = put(gap, lane, exact_gap(a, b, pick(T_b_a, lane), near, pick(far, lane)))
+            if pick(unsure, lane):
+                gap = put(gap, lane, exact_gap(a, b, pick(T_b_a, lane), in_lane(wanted, lane)))
     return gap
 
 

@@ -93,13 +93,29 @@ def bound_offsets(chain: Chain, arm: Arm, sizes: Span, widths: Span, offsets: Sp
 
 
 @shared
-def in_base(chain: Chain, bounds: Span, cluster: int) -> Real:
+def part_speed(chain: Chain, arm: Arm, frames: Span, rates: Span, speeds: Span, part: int) -> Real:
+    """The bound on how fast the gap of a `part_of` the arm closes."""
+    if part < arm.exposed:
+        return _in_base(chain, speeds, part)
+    return _closing_speed(chain, arm, frames, rates, speeds, arm.cluster_pairs[part - arm.exposed])
+
+
+@shared
+def part_offset(chain: Chain, arm: Arm, offsets: Span, part: int) -> Real:
+    if part < arm.exposed:
+        return _in_base(chain, offsets, part)
+    pair = arm.cluster_pairs[part - arm.exposed]
+    return _of_pair(chain, offsets, pair, _common_frame(chain, arm, pair)[0])
+
+
+@shared
+def _in_base(chain: Chain, bounds: Span, cluster: int) -> Real:
     """A cluster's speed or offset in the base frame."""
     return bounds[cluster * (len(chain.stages) + 1)]
 
 
 @shared
-def common_frame(chain: Chain, arm: Arm, pair: Row) -> tuple[int, int]:
+def _common_frame(chain: Chain, arm: Arm, pair: Row) -> tuple[int, int]:
     """The last frame that carries both of two clusters, and the number of joints between them."""
     ours, theirs, joints = arm.clusters[pair.first].carrier, arm.clusters[pair.second].carrier, 0
     while ours != theirs:
@@ -108,18 +124,18 @@ def common_frame(chain: Chain, arm: Arm, pair: Row) -> tuple[int, int]:
 
 
 @shared
-def of_pair(chain: Chain, bounds: Span, pair: Row, frame: int) -> Real:
+def _of_pair(chain: Chain, bounds: Span, pair: Row, frame: int) -> Real:
     """The sum of two clusters' speeds or offsets in a frame."""
     stride = len(chain.stages) + 1
     return bounds[pair.first * stride + frame] + bounds[pair.second * stride + frame]
 
 
 @shared
-def closing_speed(chain: Chain, arm: Arm, frames: Span, rates: Span, speeds: Span, pair: Row) -> Real:
+def _closing_speed(chain: Chain, arm: Arm, frames: Span, rates: Span, speeds: Span, pair: Row) -> Real:
     """The bound for two clusters, to which the joints that carry both add nothing."""
     first, second = arm.clusters[pair.first], arm.clusters[pair.second]
-    common, joints = common_frame(chain, arm, pair)
-    speed = of_pair(chain, speeds, pair, common)
+    common, joints = _common_frame(chain, arm, pair)
+    speed = _of_pair(chain, speeds, pair, common)
     inner, outer = (first, second) if first.carrier < second.carrier else (second, first)
     if inner.carrier == common and joints <= _NEIGHBOURS:
         speed = min(speed, _speed_from_beyond(chain, arm, frames, rates, inner, outer.carrier))

@@ -8,6 +8,7 @@ from poise.collision.broad_phase import box_tree, refitted
 from poise.collision.distance import Obstacles
 from poise.collision.packing import MeshTrees
 from poise.collision.solids import SOLID
+from poise.collision.tilt import NO_TILT_LIMITS
 from poise.compute.kernel import Kernel
 from poise.compute.lanes import Span
 from poise.compute.rows import read_pose
@@ -30,7 +31,7 @@ def pack_obstacles(scene: Scene) -> Obstacles:
     geometry, obstacles = scene.origin.derived(_pack)
     if not (poses := scene.new_poses):
         return obstacles
-    solids, nodes, tree, allowed, margin = obstacles
+    solids, nodes, clouds, tree, allowed, margin, tilt_limits = obstacles
     moved = np.empty(len(solids), SOLID)
     _place_kernel.run(
         geometry,
@@ -39,7 +40,7 @@ def pack_obstacles(scene: Scene) -> Obstacles:
         np.frombuffer(b"".join([pose.tobytes() for pose in poses.values()])),
         moved,
     )
-    return _new(Obstacles, (moved, nodes, refitted(tree, moved), allowed, margin))
+    return _new(Obstacles, (moved, nodes, clouds, refitted(tree, moved), allowed, margin, tilt_limits))
 
 
 def _pack(scene: Scene) -> _Packed:
@@ -49,7 +50,18 @@ def _pack(scene: Scene) -> _Packed:
     if shapes:
         poses = np.frombuffer(b"".join([shape.pose.tobytes() for shape in shapes]))
         _place_kernel.run(geometry, geometry, _ALL, poses, solids)
-    obstacles = _new(Obstacles, (solids, trees.nodes(), box_tree(solids), _NOTHING_ALLOWED, scene.margin))
+    obstacles = _new(
+        Obstacles,
+        (
+            solids,
+            trees.nodes(),
+            trees.clouds(),
+            box_tree(solids),
+            _NOTHING_ALLOWED,
+            scene.margin,
+            NO_TILT_LIMITS,
+        ),
+    )
     return _new(_Packed, (geometry, obstacles))
 
 

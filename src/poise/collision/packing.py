@@ -11,11 +11,13 @@ import numpy as np
 
 from poise.collision.bounding_volumes import rounded_box
 from poise.collision.bvh_build import build_bvh_kernel
+from poise.collision.clouds.index import NO_CLOUDS, Clouds, index_of, joined
 from poise.collision.distance import BODY, PAIR, Arm
-from poise.collision.solids import CLOSED, LEAKY, MESH, SOLID
+from poise.collision.solids import CLOSED, CLOUD, LEAKY, MESH, SOLID
 from poise.collision.topology import classify
 from poise.model.bodies import Body
 from poise.model.checks import Floats, frozen
+from poise.model.point_cloud import PointCloud, PointSet
 from poise.model.poses import frame_of
 from poise.model.shapes import Box, Capsule, Cylinder, Shape, Sphere
 from poise.model.surface import Surface
@@ -40,18 +42,20 @@ class Solid(NamedTuple):
 
 
 class MeshTrees:
-    """Gathers the bounding-volume hierarchies of some meshes into one table of nodes, each surface's once."""
+    """Gathers the trees of some meshes into one table of nodes, and the indices of some clouds; each once."""
 
     def __init__(self, nodes: Any = _NO_NODES) -> None:
         self._roots: dict[Surface, int] = {}
+        self._point_sets: dict[PointSet, int] = {}
         self._trees, self._size = [nodes] * bool(len(nodes)), len(nodes)
 
     def row(self, shape: Shape) -> bytes:
         """A shape's row of SOLID, in the shape's own frame."""
-        return shape.derived(_primitive_row) or self._mesh_row(shape)
+        row = shape.derived(_primitive_row)
+        return row or (self._cloud_row(shape) if isinstance(shape, PointCloud) else self._mesh_row(shape))
 
     def solid(self, shape: Shape) -> Solid:
-        """A shape's solid, in the frame that the shape is posed in."""
+        """The solid of a shape on a robot, in the frame that the shape is posed in."""
         solid = Solid(*np.frombuffer(self.row(shape), SOLID)[0].item())
         frame = solid.frame @ shape.pose[:3, :3].T
         frame[3] += shape.pose[:3, 3]
@@ -61,6 +65,31 @@ class MeshTrees:
         if len(self._trees) > 1:
             self._trees = [np.concatenate(self._trees, dtype=SOLID)]
         return self._trees[0] if self._trees else _NO_NODES
+
+    def clouds(self) -> Clouds:
+        return (
+            joined([points.derived(index_of) for points in self._point_sets])
+            if self._point_sets
+            else NO_CLOUDS
+        )
+
+    def _cloud_row(self, cloud: PointCloud) -> bytes:
+        """Its box is centred on the cloud's origin, since an outlier would cost a true centre its digits."""
+        grid = cloud.point_set.derived(index_of).rows[0]
+        half, number = (
+            np.maximum(-grid.low, grid.high),
+            self._point_sets.setdefault(cloud.point_set, len(self._point_sets)),
+        )
+        solid = Solid(
+            frame_of(np.eye(4)),
+            half,
+            0.0,
+            cloud.radius,
+            math.hypot(*half) + cloud.radius,
+            traits=CLOUD,
+            link=number,
+        )
+        return _table([solid], SOLID).tobytes()
 
     def _mesh_row(self, mesh: Any) -> bytes:
         envelope, nodes = mesh.surface.derived(_build_bvh)
@@ -72,7 +101,7 @@ class MeshTrees:
 
 
 def _primitive_row(shape: Shape) -> bytes:
-    """A primitive's row of SOLID in its own frame; empty for a mesh."""
+    """A primitive's row of SOLID in its own frame; empty for a mesh or a cloud."""
     x = y = z = disc = radius = 0.0
     match shape:
         case Sphere():

@@ -6,25 +6,61 @@ radii of their balls. Points and directions here are in the solid's own frame.
 """
 
 import math
+from typing import NamedTuple
 
 from poise.compute.kernel import record
-from poise.compute.lanes import Mask, Real, Row, shared, where
+from poise.compute.lanes import Mask, Real, Row, Span, pick, shared, where
 from poise.compute.vectors import Vec, dot
 
 #: `frame` poses the solid in the frame that carries it. All of it lies within `reach` of its centre. For a
 #: mesh the solid is only an envelope, and `link` is the index of its tree's root in a table of nodes, which
-#: are such rows too.
+#: are such rows too. For a cloud it is a box round the points, swept by their ball, and `link` is its row.
 SOLID = record(
     frame=(4, 3), half=(3,), disc=float, radius=float, reach=float, apex=float, traits=int, link=int
 )
 
 #: Traits. A node has those of its triangles: CLOSED ones bound a volume, which is LEAKY if it has holes, and
 #: each connected part has one WITNESS.
-MESH, TRIANGLE, CLOSED, LEAKY, WITNESS = 1, 2, 4, 8, 16
+MESH, TRIANGLE, CLOSED, LEAKY, WITNESS, CLOUD = 1, 2, 4, 8, 16, 32
 #: No tree is deeper.
 DEEPEST = 40
+#: Past `exact`, a box's distance stands for its content's if it is this many times the box's radius more.
+COARSE = 0.3
 
 _TINY = 1e-150
+
+
+class Tree(NamedTuple):
+    """A solid, and the table that holds its nodes if it is a mesh. They are posed in its frame."""
+
+    solid: Row
+    nodes: Span
+
+
+class Wanted(NamedTuple):
+    """The gaps that matter: a search ends at one of `near` or less, and passes over those of `far` or more.
+
+    A gap beyond `exact` may be understated, though not to less than that.
+    """
+
+    near: float
+    exact: Real
+    far: Real
+
+
+@shared
+def widened(wanted: Wanted, by: Real) -> Wanted:
+    return Wanted(wanted.near + by, wanted.exact + by, wanted.far + by)
+
+
+@shared
+def in_lane(wanted: Wanted, lane: int) -> Wanted:
+    return Wanted(wanted.near, pick(wanted.exact, lane), pick(wanted.far, lane))
+
+
+@shared
+def is_cloud(solid: Row) -> bool:
+    return solid.traits & CLOUD != 0
 
 
 @shared

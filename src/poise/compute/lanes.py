@@ -78,9 +78,19 @@ def put(value: Value, lane: int, part: Value) -> Value:
     return part
 
 
+def load_lanes(model: Real, span: Span, first: int) -> Real:
+    """As many floats of a span as the model has lanes, from the first on."""
+    return span[first]
+
+
+def gather(span: Span, indices: Real) -> Real:
+    """The number at each lane's index, which is whole and within the span."""
+    return float(span[int(indices)])
+
+
 def local_floats(count: int) -> Span:
     """Room for a constant number of scalars, such as a tree walk's stack, until the caller returns."""
     return [0.0] * count
 
 
-PRIMITIVES = (where, negate, any_lane, rint, like, width, pick, put)
+PRIMITIVES = (where, negate, any_lane, rint, like, width, pick, put, load_lanes, gather)

@@ -35,6 +35,11 @@ def advance(a: Vec, direction: Vec, amount: Real) -> Vec:
 
 
 @shared
+def absolute(a: Vec) -> Vec:
+    return abs(a[0]), abs(a[1]), abs(a[2])
+
+
+@shared
 def dot(a: Vec, b: Vec) -> Real:
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 

@@ -77,10 +77,10 @@ def _one(start: Floats | None) -> str:
     return "in the first one found" if start is None else "in the nearest one"
 
 
-def collision(robot: Robot, scene: Scene | None, q: Floats) -> str:
-    """What collides in a posture."""
+def collision(robot: Robot, scene: Scene | None, q: Floats, *, near: bool = False) -> str:
+    """What collides in a posture or, with `near`, comes nearest to that."""
     gap, closest_pair = least_gaps(cell_of(robot, scene), q)
-    if gap > 0:
+    if gap > 0 and not near:
         return _MISSED
     body, other, outside = pair_names(robot, scene, closest_pair)
     body, other = (other, body) if body.startswith(WORKPIECE) and not outside else (body, other)

@@ -101,3 +101,9 @@ def frozen(array: ArrayLike) -> NDArray[Any]:
     copy = np.array(array, order="C")
     copy.flags.writeable = False
     return copy
+
+
+def one_posture(value: ArrayLike, count: int, name: str) -> Floats:
+    if (posture := finite(joint_rows(value, count, name), name)).ndim != 1:
+        raise PoiseError(f"{name} has shape {posture.shape}, but must be one posture.")
+    return posture

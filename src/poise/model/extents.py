@@ -1,11 +1,15 @@
-"""How far shapes extend along a direction."""
+"""How far shapes extend along a direction, and shapes that extend a little less far."""
 
+import dataclasses
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
 from poise.model.checks import Floats
 from poise.model.mesh import Mesh
+from poise.model.point_cloud import PointCloud
+from poise.model.poses import pose
 from poise.model.shapes import Box, Capsule, Cylinder, Shape, Sphere
 
 
@@ -29,6 +33,8 @@ def _about_centre(shape: Shape, directions: Floats) -> Floats:
     match shape:
         case Mesh():
             return (shape.surface.vertices @ directions.T).max(axis=0)
+        case PointCloud():
+            return (shape.points @ directions.T).max(axis=0, initial=-np.inf) + shape.radius
         case Box():
             return np.abs(directions) @ shape.size / 2
         case Cylinder():
@@ -37,3 +43,22 @@ def _about_centre(shape: Shape, directions: Floats) -> Floats:
             return z * shape.height / 2 + shape.radius
     assert isinstance(shape, Sphere)
     return np.full(len(directions), shape.radius)
+
+
+def inset(shape: Shape, depth: float) -> Shape:
+    """The shape, inset by a depth (m), but to no less than half its size."""
+
+    def less(length: Any) -> Any:
+        return np.maximum(length - 2 * depth, length / 2)
+
+    match shape:
+        case Box():
+            return dataclasses.replace(shape, size=less(shape.size))
+        case Cylinder():
+            return dataclasses.replace(shape, radius=less(2 * shape.radius) / 2, height=less(shape.height))
+        case Sphere() | Capsule():
+            return dataclasses.replace(shape, radius=less(2 * shape.radius) / 2)
+    assert isinstance(shape, Mesh)
+    low, high = bounds([dataclasses.replace(shape, pose=None)])
+    scale = np.maximum(1 - 2 * depth / np.maximum(high - low, depth), 0.5)
+    return dataclasses.replace(shape, scale=scale, pose=shape.pose @ pose((low + high) / 2 * (1 - scale)))

@@ -1,6 +1,8 @@
 """Paths, and reading a file within a size limit."""
 
+import contextlib
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -21,6 +23,20 @@ def as_path(value: Any, name: str) -> Path:
 def error_at(path: Path, line: int | None, cause: str) -> PoiseError:
     """An error about a place in a file; lines count from 1."""
     return PoiseError(f"{path}: {cause}" if line is None else f"{path}, line {line}: {cause}")
+
+
+@contextlib.contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Turns what goes wrong in reading a file's content into an error that names the file."""
+    try:
+        yield
+    except PoiseError as error:
+        raise error_at(path, None, str(error)) from None
+    except ImportError:
+        raise
+    except Exception as error:  # the libraries let errors of every kind escape from a damaged file
+        kind = path.suffix[1:].upper()
+        raise error_at(path, None, f"it is truncated, or not a valid {kind} file: {error!s:.200}") from None
 
 
 def read_bytes(path: Path, largest: int) -> bytes:

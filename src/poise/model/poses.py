@@ -233,3 +233,18 @@ def _from_rpy(sr: Any, sp: Any, sy: Any, cr: Any, cp: Any, cy: Any) -> list[list
         [sy * cp, sy * sp * sr + cy * cr, sy * sp * cr - cy * sr],
         [0.0 - sp, cp * sr, cp * cr],
     ]
+
+
+def rotation_vector(rotation: Floats) -> Floats:
+    """A 3x3 rotation's axis, times its angle of up to pi."""
+    (a, b, c), (d, e, f), (g, h, i) = rotation.tolist()
+    # Each row is the quaternion times four of one of its parts, and the largest part has the most digits.
+    rows = (
+        (1 + a + e + i, h - f, c - g, d - b),
+        (h - f, 1 + a - e - i, b + d, c + g),
+        (c - g, b + d, 1 - a + e - i, f + h),
+        (d - b, c + g, f + h, 1 - a - e + i),
+    )
+    w, *vector = rows[max(range(4), key=lambda k: rows[k][k])]
+    sine = math.hypot(*vector)
+    return np.multiply(vector, math.copysign(2 * math.atan2(sine, abs(w)) / sine, w) if sine else 0.0)

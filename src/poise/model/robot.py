@@ -13,7 +13,7 @@ from poise.compute.cuda import CPU, wants_cuda
 from poise.errors import PoiseError, suggest
 from poise.model.batches import map_joints, map_joints_on_device
 from poise.model.chain import MAX_TIPS, Chain, HeldLink, Mount, fold, held_at
-from poise.model.checks import Floats, finite, frozen, joint_rows, per_joint
+from poise.model.checks import Floats, frozen, one_posture, per_joint
 from poise.model.default_tip import choose_tip
 from poise.model.description import Description, Joint
 from poise.model.dh import describe_dh, refuse_degrees
@@ -256,9 +256,7 @@ class Robot(Immutable):
         from poise.model.bodies import checkable_bodies  # which needs this module
 
         robot, q = self.by_name(q, "q")
-        if (posture := finite(joint_rows(q, self.chain.size, "q"), "q")).ndim != 1:
-            raise PoiseError(f"q has shape {posture.shape}, but shapes are those of one posture.")
-        frames = self.carrier_poses(posture)
+        frames = self.carrier_poses(one_posture(q, self.chain.size, "q"))
         return [
             shape.moved(frames[body.carrier], name=body.link or body.name)
             for body in checkable_bodies(robot)

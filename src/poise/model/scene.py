@@ -40,7 +40,7 @@ class Scene(Immutable):
 
     def __post_init__(self) -> None:
         self._settle(
-            obstacles=shape_list(self.obstacles, "obstacles"),
+            obstacles=shape_list(self.obstacles, "obstacles", obstacles=True),
             margin=number(self.margin, "margin", zero=True),
             allow=_name_pairs(self.allow),
         )
@@ -87,7 +87,9 @@ class Scene(Immutable):
 
     def with_obstacles(self, shapes: Shape | Iterable[Shape]) -> "Scene":
         """A new scene that has these obstacles too, and is otherwise the same."""
-        return dataclasses.replace(self, obstacles=(*self.obstacles, *shape_list(shapes, "shapes")))
+        return dataclasses.replace(
+            self, obstacles=(*self.obstacles, *shape_list(shapes, "shapes", obstacles=True))
+        )
 
     def without(self, *given: str | Iterable[str]) -> "Scene":
         """A new scene that lacks the named obstacles, or attached objects."""
@@ -114,7 +116,7 @@ class Scene(Immutable):
 def _with_poses(scene: Scene, poses: Mapping[int, Floats]) -> tuple[Shape, ...]:
     shapes = list(scene.obstacles)
     for index, pose in poses.items():
-        shapes[index] = dataclasses.replace(shapes[index], pose=pose, frame=None)
+        shapes[index] = shapes[index].moved_to(pose)
     return tuple(shapes)
 
 

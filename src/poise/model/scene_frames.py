@@ -42,7 +42,7 @@ def _frames_key(robot: Robot) -> Any:
 def _placed(shape: Shape, poses: dict[str, Floats]) -> Shape:
     if shape.frame is None:
         return shape
-    return dataclasses.replace(shape, pose=poses[shape.frame] @ shape.pose, frame=None)
+    return shape.moved(poses[shape.frame], frame=None)
 
 
 def _pose_of(frame: str, robot: Robot) -> Floats:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, Self, cast
+from typing import Any, ClassVar, Self, cast
 
 from poise.errors import PoiseError
 from poise.model.checks import Floats, finite, frozen, number
@@ -21,12 +21,18 @@ class Shape(Immutable):
     name: str | None = field(default=None, kw_only=True)
     frame: str | None = field(default=None, kw_only=True, repr=False)
 
+    is_solid: ClassVar[bool] = True
+
     def __post_init__(self) -> None:
         self._settle(pose=one_pose(self.pose, f"{type(self).__name__}'s pose"))
 
     def moved(self, T_parent_frame: Floats, **fields: Any) -> Self:
         """The same shape, posed in the parent of the frame that it was posed in."""
         return self._changed(pose=one_pose(T_parent_frame @ self.pose, "The pose"), **fields)
+
+    def moved_to(self, pose: Floats) -> Self:
+        """The same shape at a pose in the base frame."""
+        return self._changed(pose=one_pose(pose, "The pose"), frame=None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,13 +82,18 @@ class Capsule(_Rod):
     """The points within `radius` of a segment along z. The round ends add to its `height`."""
 
 
-def shape_list(shapes: Shape | Iterable[Shape], name: str) -> tuple[Shape, ...]:
-    """A caller's shape or shapes, checked."""
+def shape_list(shapes: Shape | Iterable[Shape], name: str, *, obstacles: bool = False) -> tuple[Shape, ...]:
+    """A caller's shape or shapes, checked. Only obstacles may be point clouds."""
     several = type(shapes) is list or (isinstance(shapes, Iterable) and not isinstance(shapes, str))
     listed: tuple[Any, ...] = tuple(cast(Iterable[Any], shapes)) if several else (shapes,)
     for index, shape in enumerate(listed):
         if not isinstance(shape, Shape) or type(shape) is Shape:
             raise PoiseError(
                 f"{name}[{index}] must be a shape, such as a Box or a Sphere, not {shape!r:.80}."
+            )
+        if not (obstacles or shape.is_solid):
+            raise PoiseError(
+                f"{name}[{index}] is a point cloud, which can only be an obstacle in a scene. "
+                "Give a Box or a Mesh round it."
             )
     return listed

@@ -61,6 +61,8 @@ class Plan:
         halts: (m,) whether the robot has to stop at the row, as at the ends of a free move.
             Without `tips` and `halts`, a program stops at every row.
         failed_at: The toolpath point at which a plan failed, or -1.
+        goal_index: Which of a move's goals it ends in: 0 where there is one, and -1 for a toolpath or a
+            failure.
         added_moves: The moves that the planner added to a toolpath, in order.
         trajectory: What `sample` evaluates. A plan from a file of version 1 has none, and goes straight from
             row to row.
@@ -91,6 +93,7 @@ class Plan:
     trajectory: Trajectory | None = None
     carrier: str | None = None
     notes: tuple[str, ...] = ()
+    goal_index: int = -1
     #: What robot programs are made from: the `Stretch`es of a new plan, or the `Program` that a file holds.
     stretches: tuple[Any, ...] = field(default=(), compare=False)
     program: Any = field(default=None, compare=False)
@@ -126,6 +129,10 @@ class Plan:
         from poise.planning.sequence import one_after_another  # which needs this module
 
         return one_after_another(self, other) if isinstance(other, Plan) else NotImplemented
+
+    def __radd__(self, other: Any) -> "Plan":
+        """Lets `sum` join plans, which begins with 0."""
+        return self if type(other) is int and other == 0 else NotImplemented
 
     @property
     def worst_stiffness(self) -> float:

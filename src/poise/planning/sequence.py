@@ -63,6 +63,7 @@ def one_after_another(first: Plan, second: Plan) -> Plan:
         assumed=tuple(dict.fromkeys((*first.assumed, *second.assumed))),
         stretches=(*first.stretches, *later) if first.stretches and second.stretches else (),
         program=None,
+        goal_index=second.goal_index,
         notes=(*first.notes, *second.notes),
         added_moves=(*first.added_moves, *moves),
         trajectory=joined([first.trajectory, second.trajectory]),

@@ -8,6 +8,7 @@ import numpy as np
 from poise.model.bodies import Body, bodies, missing_meshes
 from poise.model.checks import Floats
 from poise.model.mesh import Mesh
+from poise.model.point_cloud import PointCloud
 from poise.model.poses import along
 from poise.model.robot import Robot
 from poise.model.scene import Scene
@@ -19,6 +20,10 @@ from poise.view import palette
 _SIDES = 24
 #: A stick's radius, as a share of the arm's length or of the platform's width.
 _STICK = 0.014
+#: A cloud is drawn by at most so many of its points, each as a tetrahedron.
+_MAX_POINTS = 20_000
+_TETRAHEDRON = np.array([[1, 1, 1], [1, -1, -1], [-1, 1, -1], [-1, -1, 1]])
+_SIDES_OF_TETRAHEDRON = np.array([[0, 1, 2], [0, 3, 1], [0, 2, 3], [1, 3, 2]])
 
 
 class MeshPart(NamedTuple):
@@ -126,6 +131,15 @@ def _patches(shape: Shape) -> list[tuple[Floats, Any]]:
     """The smooth patches of a shape, in its own frame."""
     if isinstance(shape, Mesh):
         return [(shape.surface.vertices, shape.surface.faces)]
+    if isinstance(shape, PointCloud):
+        drawn = shape.points[:: len(shape) // _MAX_POINTS + 1] if len(shape) else np.zeros((1, 3))
+        corners = drawn[:, None] + shape.radius * bool(len(shape)) * _TETRAHEDRON
+        return [
+            (
+                corners.reshape(-1, 3),
+                (4 * np.arange(len(drawn))[:, None, None] + _SIDES_OF_TETRAHEDRON).reshape(-1, 3),
+            )
+        ]
     if isinstance(shape, Box):
         square = np.array([[-1, -1, 1], [1, -1, 1], [1, 1, 1], [-1, 1, 1]])
         sides = [np.roll(square * [1, sign, sign], turn, axis=1) for turn in range(3) for sign in (1, -1)]

@@ -9,13 +9,14 @@ from numpy.typing import ArrayLike
 
 from poise.errors import PoiseError
 from poise.model.checks import Floats
+from poise.model.mesh import Mesh
 from poise.model.robot import Robot, one_tip, require_robot
 from poise.model.scene import Scene
 from poise.model.scene_frames import in_base_frame
 from poise.model.shapes import Shape, shape_list
 from poise.planning.plan import Plan
 from poise.planning.toolpaths.joint_roles import seen_from, tool_of
-from poise.view.geometry import placed
+from poise.view.geometry import placed, triangles
 
 
 class PlanScene(NamedTuple):
@@ -73,8 +74,7 @@ class PlanScene(NamedTuple):
 def _seen_from(carrier: str, robot: Robot, scene: Scene | None) -> Robot:
     seen = seen_from(robot, carrier, tool_of(robot, carrier))
     seen = dataclasses.replace(seen, collision=robot.collision, objects=robot.objects)
-    return (
-        seen.with_object(scene.obstacles, name="the obstacles", link=robot.base)
-        if scene and scene.obstacles
-        else seen
-    )
+    shapes = [
+        shape if shape.is_solid else Mesh(triangles([shape])) for shape in (scene.obstacles if scene else ())
+    ]
+    return seen.with_object(shapes, name="the obstacles", link=robot.base) if shapes else seen

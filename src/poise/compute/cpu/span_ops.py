@@ -69,6 +69,30 @@ def _slice(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return _span(builder, address, builder.sub(stop, bounds.start))
 
 
+@define(lanes.load_lanes, lambda model, span, first: model(model, span, types.int64))
+def _load_lanes(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    model, span, first = values
+    last = builder.add(first, WORD(getattr(model.type, "count", 1) - 1))
+    _require(context, builder, "<", last, builder.extract_value(span, 1))
+    return builder.load(_place(context, builder, signature.args[1], span, first, model.type), align=8)
+
+
+@define(lanes.gather, lambda span, indices: indices(span, indices))
+def _gather(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    kind, (span, indices) = signature.args[0], values
+
+    def one(index: Any) -> Any:
+        value = _item(context, builder, kind.element(kind, types.int64), (span, builder.fptosi(index, WORD)))
+        return context.cast(builder, value, kind.element, types.float64)
+
+    if signature.return_type != LANES:
+        return one(indices)
+    result = indices
+    for lane in map(WORD, range(lanes.WIDTH)):
+        result = builder.insert_element(result, one(builder.extract_element(indices, lane)), lane)
+    return result
+
+
 def _store_signature(span: Any, index: Any, value: Any) -> Any:
     return types.none(span, types.int64, span.element) if isinstance(span, SpanType) else None
 

@@ -162,11 +162,13 @@ def _lane_numbers(context: Any, builder: Any, signature: Any, values: Any) -> An
     return ir.Constant(VECTOR, [float(lane) for lane in range(WIDTH)])
 
 
-@define(driver.first_lane, lambda mask: types.int64(MASK))
+@define(driver.first_lane, lambda mask: types.int64(mask))
 def _first_lane(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return builder.zext(builder.cttz(_bits(builder, values[0]), cgutils.false_bit), ir.IntType(64))
 
 
-@define(driver.least, lambda x: types.float64(LANES))
+@define(driver.least, lambda x: types.float64(x))
 def _least(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    if signature.args[0] != LANES:
+        return values[0]
     return _intrinsic(builder, "vector.reduce.fmin", values[0], ir.DoubleType())

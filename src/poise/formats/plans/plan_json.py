@@ -127,6 +127,8 @@ def _plan_from(content: Any) -> Plan:
     content.setdefault("notes", [])
     if not isinstance(content.get("carrier"), str | None):
         raise PoiseError("carrier must be a link's name.")
+    if type(content.setdefault("goal_index", -1 if content["path"] else 0)) is not int:
+        raise PoiseError("goal_index must be a whole number.")
     for name, element in (("joint_names", str), ("prismatic", bool), ("assumed", str), ("notes", str)):
         if not isinstance(content[name], list) or not all(isinstance(one, element) for one in content[name]):
             raise PoiseError(f"{name} must be a list of {element.__name__}.")

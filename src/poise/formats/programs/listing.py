@@ -62,12 +62,13 @@ class Listing:
             np.ones(len(self.q), bool),
         )
         self.poses = np.tile(np.eye(4), (len(self.q), 1, 1))
-        if (path := plan.path) is None:
-            return
-        self.lines, own = path.line[self.points], plan.path_index[self.rows]
-        self.dwells = np.where(own >= 0, path.dwell[own], 0.0)
-        self.in_the_air = ~plan.cutting[self.rows]
-        if (kinematics := program.kinematics) is not None and plan.placement is not None:
+        if (path := plan.path) is not None:
+            self.lines, own = path.line[self.points], plan.path_index[self.rows]
+            self.dwells = np.where(own >= 0, path.dwell[own], 0.0)
+            self.in_the_air = ~plan.cutting[self.rows]
+        if (kinematics := program.kinematics) and (
+            placement := program.work_frame(plan.placement)
+        ) is not None:
             tools = np.array([state.tool for state in self.states])
             for number, mount in kinematics.tools.items():
                 self.poses[tools == number] = kinematics.poses(mount, self.q[tools == number])
@@ -75,7 +76,9 @@ class Listing:
             rising = np.r_[
                 True, (np.diff(self.poses[:, :3, 3], axis=0) * self.poses[1:, :3, 2]).sum(axis=1) < -1e-4
             ]
-            self.in_the_air &= rising | ~np.r_[False, self.moves.linear] | ~np.r_[self.moves.linear, False]
+            self.in_the_air &= (
+                (path is None) | rising | ~np.r_[False, self.moves.linear] | ~np.r_[self.moves.linear, False]
+            )
             self.lengths = np.linalg.norm(
                 np.diff(self.poses[:, :3, 3], axis=0, append=self.poses[-1:, :3, 3]), axis=1
             )
@@ -85,7 +88,7 @@ class Listing:
                     @ np.linalg.inv(conventions.worlds(self.q))
                     @ self.poses
                 )
-            self.poses = inverse(plan.placement) @ self.poses
+            self.poses = inverse(placement) @ self.poses
 
     def end_of_part(self, first: int, latest: int) -> int:
         """The highest target out of the cut in the later half of a range, or else the last in all of it."""

@@ -26,8 +26,8 @@ def program_files(
     program = program_of(plan, tuple(sorted(axes.order[ARM_AXES:])))
     conventions = Conventions(post, program.kinematics, axes, coupled=options.coupled, signed=signed)
     work = None
-    if plan.placement is not None and program.kinematics is not None:
-        work = conventions.work_frame(plan.placement, at_rest=post.targets_at_rest)
+    if (placement := program.work_frame(plan.placement)) is not None:
+        work = conventions.work_frame(placement, at_rest=post.targets_at_rest)
     frames, code = checked_frames(post, options.frames), checked_code(options.code)
     tools = program.kinematics.tools.values() if program.kinematics else ()
     if not isinstance(frames.get("tool", {}), dict) and len({tool.pose.tobytes() for tool in tools}) > 1:

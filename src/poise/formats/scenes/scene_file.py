@@ -11,6 +11,7 @@ from poise.formats.units import Units
 from poise.formats.yaml_file import AngleUnit, Document, LengthUnit, Number, Section, listing
 from poise.model.checks import Floats
 from poise.model.mesh import Mesh
+from poise.model.point_cloud import PointCloud
 from poise.model.poses import pose
 from poise.model.scene import Scene
 from poise.model.shapes import Box, Capsule, Cylinder, Shape, Sphere
@@ -23,6 +24,7 @@ _SHAPES: dict[str, tuple[type[Shape], tuple[str, ...]]] = {
     "cylinder": (Cylinder, ("radius", "height")),
     "capsule": (Capsule, ("radius", "height")),
     "mesh": (Mesh, ("file",)),
+    "cloud": (PointCloud, ("radius", "file")),
 }
 _DIMENSIONS = ("size", "radius", "height", "file")
 
@@ -80,17 +82,19 @@ class ObstacleSection(PoseSection):
         if tuple(given) != needed:
             has = " and ".join(given) or "no dimensions"
             raise PoiseError(f"a {self.shape} takes {' and '.join(needed)}, but this one has {has}.")
+        metres, mesh_only = Units(stated.length).metres, self.scale or self.up or self.solid is not None
+        if kind is not Mesh and (mesh_only or (self.units and kind is not PointCloud)):
+            raise PoiseError("only a mesh takes scale, up and solid, and only a mesh or a cloud takes units.")
         if self.file is not None:
             if (path := addresses.file(self.file)) is None:
                 raise PoiseError(
-                    f"the mesh {self.file[:200]!r} was not found. Paths start at this file's folder, "
+                    f"the {self.shape} {self.file[:200]!r} was not found. Paths start at this file's folder, "
                     "and package_dirs says where packages are."
                 )
             placed: dict[str, Any] = {"pose": self.matrix(stated), "name": self.name}
+            if self.radius is not None:
+                return PointCloud(path, self.radius * metres, units=self.units, **placed)
             return Mesh(path, self.units, self.scale, up=self.up or "z", solid=self.solid, **placed)
-        if self.units or self.scale or self.up or self.solid is not None:
-            raise PoiseError("only a mesh takes units, scale, up and solid.")
-        metres = Units(stated.length).metres
         dimensions = {key: np.multiply(value, metres).tolist() for key, value in given.items()}
         return kind(**dimensions, pose=self.matrix(stated), name=self.name)
 

@@ -7,8 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from poise.errors import PoiseError
-from poise.model.files import MEGABYTE, error_at, read_bytes
+from poise.model.files import MEGABYTE, error_at, read_bytes, reading
 from poise.model.mesh_files.dae import read_dae
 from poise.model.mesh_files.glb import read_glb
 from poise.model.mesh_files.obj import read_obj
@@ -33,17 +32,10 @@ def read_surface(path: Path, metres: float | None = None, *, assumed: float | No
         raise error_at(path, None, f"a mesh's file must end in one of {', '.join(_READERS)}.")
     data = read_bytes(path, LARGEST_FILE)
     kind = suffix[1:].upper()
-    try:
-        with np.errstate(all="ignore"):
-            vertices, faces, stated = _READERS[suffix](data)
-            unit = metres or stated or assumed
-            vertices = np.asarray(vertices, float) * (unit or 1.0)
-    except PoiseError as error:
-        raise error_at(path, None, str(error)) from None
-    except ImportError:
-        raise
-    except Exception as error:  # the libraries let errors of every kind escape from a damaged file
-        raise error_at(path, None, f"it is truncated, or not a valid {kind} file: {error!s:.200}") from None
+    with reading(path), np.errstate(all="ignore"):
+        vertices, faces, stated = _READERS[suffix](data)
+        unit = metres or stated or assumed
+        vertices = np.asarray(vertices, float) * (unit or 1.0)
     if unit is None:
         raise error_at(path, None, f'{kind} files state no unit. Give `units`: "m", "cm", "mm" or "inch".')
     return Surface(vertices, faces, str(path))

@@ -3,6 +3,7 @@
 import codecs
 import io
 import re
+from typing import Any
 
 import numpy as np
 
@@ -11,23 +12,11 @@ from poise.model.mesh_files.triangles import Triangles, check_count, check_endin
 
 
 def read_ply(data: bytes) -> Triangles:
-    from trimesh.exchange.ply import load_ply
-
-    data = data.removeprefix(codecs.BOM_UTF8)
-    header, ended, body = data.partition(b"end_header")
-    if not ended:
-        raise PoiseError("it is truncated, or not a PLY file: it has no 'end_header'.")
-    counts = {name: int(count) for name, count in re.findall(rb"(?m)^\s*element\s+(\S+)\s+(\d+)", header)}
+    header, body, counts = _split(data)
     if not counts.get(b"face") or b"tristrips" in counts:
-        raise PoiseError("it has no faces. A cloud of points, or triangle strips, can't be used.")
+        raise PoiseError("it has no faces, or has triangle strips. For points alone, use a PointCloud.")
     check_count(counts[b"face"])
-    header = re.sub(rb"(?m)^(comment|obj_info).*\n", b"", header)
-    if is_text := bool(re.search(rb"format\s+ascii", header)):
-        rows = [row for row in body.splitlines() if row.strip()]
-        if len(rows) != (stated := sum(counts.values())):
-            raise PoiseError(f"its header states {stated:,} rows, but it has {len(rows):,}. Is it truncated?")
-        body = b"\n".join([b"", *rows])
-    loaded = load_ply(io.BytesIO(header + ended + body), fix_texture=False, skip_materials=True)
+    loaded, is_text = _load(header, body, counts), _is_text(header)
     vertices = np.asarray(loaded["vertices"], float)
     table = loaded["metadata"]["_ply_raw"]["face"]["data"]
     lists = table["vertex_indices" if b"vertex_indices" in header else "vertex_index"]
@@ -42,3 +31,42 @@ def read_ply(data: bytes) -> Triangles:
     if is_text:
         check_ending(data, vertices, faces)
     return Triangles(vertices, faces)
+
+
+def read_ply_points(data: bytes) -> Any:
+    """The vertices, whether or not there are faces."""
+    header, body, counts = _split(data)
+    if b"vertex" not in counts:
+        raise PoiseError("it has no element 'vertex'.")
+    if _is_text(header) and counts[b"vertex"] and not data[-1:].isspace():
+        raise PoiseError("its last row doesn't end with a line break. Is it truncated?")
+    points = (
+        np.asarray(_load(header, body, counts)["vertices"], float) if counts[b"vertex"] else np.empty((0, 3))
+    )
+    if points.shape != (counts[b"vertex"], 3):
+        raise PoiseError("it holds fewer vertices than its header states. Is it truncated?")
+    return points
+
+
+def _split(data: bytes) -> tuple[bytes, bytes, dict[bytes, int]]:
+    """The header less its comments, the body, and the number of each element."""
+    header, ended, body = data.removeprefix(codecs.BOM_UTF8).partition(b"end_header")
+    if not ended:
+        raise PoiseError("it is truncated, or not a PLY file: it has no 'end_header'.")
+    counts = {name: int(count) for name, count in re.findall(rb"(?m)^\s*element\s+(\S+)\s+(\d+)", header)}
+    return re.sub(rb"(?m)^(comment|obj_info).*\n", b"", header) + ended, body, counts
+
+
+def _is_text(header: bytes) -> bool:
+    return bool(re.search(rb"format\s+ascii", header))
+
+
+def _load(header: bytes, body: bytes, counts: dict[bytes, int]) -> Any:
+    from trimesh.exchange.ply import load_ply
+
+    if _is_text(header):
+        rows = [row for row in body.splitlines() if row.strip()]
+        if len(rows) != (stated := sum(counts.values())):
+            raise PoiseError(f"its header states {stated:,} rows, but it has {len(rows):,}. Is it truncated?")
+        body = b"\n".join([b"", *rows])
+    return load_ply(io.BytesIO(header + body), fix_texture=False, skip_materials=True)

@@ -1,7 +1,7 @@
 """The postures at which a move may start and end."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,7 +17,7 @@ from poise.ik.tasks import SAFETY_MARGIN
 from poise.model.batches import map_joints
 from poise.model.checks import Floats, finite, floats
 from poise.model.joint_values import READING_ERROR, off_chain_values, split_by_name
-from poise.model.poses import one_pose
+from poise.model.poses import check_poses, one_pose
 from poise.model.robot import Robot
 from poise.model.scene import Scene
 
@@ -25,6 +25,13 @@ from poise.model.scene import Scene
 _MIN_GAP = 1e-6
 #: Bounds the roots of a search tree, since a redundant arm has any number of solutions.
 _MAX_BRANCHES, _SAMPLED_BRANCHES = 64, 16
+MAX_GOALS = 100_000
+
+
+class Postures(NamedTuple):
+    """(k, n) free postures, any of which will do as a goal."""
+
+    q: Floats
 
 
 def by_name(robot: Robot, postures: dict[str, Any]) -> tuple[Robot, list[Any]]:
@@ -53,6 +60,18 @@ def checked_end(robot: Robot, value: ArrayLike, name: str) -> Floats:
         poses = f"a 4x4 pose for each of its {len(robot.tips)} tips" if robot.other_tools else "one 4x4 pose"
         raise PoiseError(f"{name} has shape {end.shape}; give the {len(robot.lower)} joints, or {poses}.")
     return finite(end, name)
+
+
+def checked_goals(robot: Robot, value: ArrayLike) -> Floats:
+    """A caller's goal or goals, with a first axis that counts them."""
+    goals = floats(value, "goal")
+    if goals.shape == robot.pose_shape or goals.shape[1:] not in (robot.pose_shape, robot.lower.shape):
+        return checked_end(robot, goals, "goal")[None]
+    if not 0 < len(goals) <= MAX_GOALS:
+        raise PoiseError(f"goal has {len(goals):,} alternatives; give 1 to {MAX_GOALS:,}.")
+    if goals.ndim > 2:
+        check_poses(finite(goals, "goal"), "goal")
+    return finite(goals, "goal")
 
 
 def checked_via(robot: Robot, via: Any) -> dict[str, Any]:
@@ -108,13 +127,13 @@ def endpoint_candidates(
 ) -> Iterator[tuple[Floats, Floats]]:
     """The starts and goals to search between: the nearest two, and then the other branches of any pose."""
     yield nearest[:1], nearest[1:]
-    starts = _branches(robot, scene, start, nearest[0], nearest[1])
-    goals = _branches(robot, scene, goal, nearest[1], nearest[0])
+    starts = branches(robot, scene, start, nearest[0], nearest[1])
+    goals = branches(robot, scene, goal, nearest[1], nearest[0])
     if len(starts) + len(goals) > 2:
         yield starts, goals
 
 
-def _branches(robot: Robot, scene: Scene | None, end: Floats, tried: Floats, other: Floats) -> Floats:
+def branches(robot: Robot, scene: Scene | None, end: Floats, tried: Floats, other: Floats) -> Floats:
     """An end's IK solutions, nearest to the other end first. The one already tried comes last."""
     if end.ndim == 1:
         return end[None]

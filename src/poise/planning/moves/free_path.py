@@ -84,7 +84,8 @@ def explain_blocked(robot: Robot, scene: Scene | None, line: Floats) -> str:
 
 def first_obstacle(robot: Robot, scene: Scene | None, line: Floats) -> str:
     cell = cell_of(robot, scene)
-    share = float(np.nan_to_num(first_contacts(cell, line)[0]))
+    if math.isnan(share := float(first_contacts(cell, line)[0])):
+        return "the straight line is free, but tilts the tool by more than upright allows"
     _, closest_pair = least_gaps(cell, line[0] + share * (line[1] - line[0]))
     body, other, outside = pair_names(robot, scene, closest_pair)
     met = f"obstacle {other!r}" if outside else f"{other} (self-collision)"

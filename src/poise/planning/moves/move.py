@@ -1,25 +1,40 @@
 """`plan_move`: the public function that plans a point-to-point move."""
 
+import dataclasses
 import functools
+import math
+import operator
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from poise.collision.cells import cell_of
 from poise.errors import PoiseError
-from poise.model.checks import LARGEST, Floats, check_seed, number, per_joint
+from poise.model.checks import LARGEST, Floats, check_seed, finite, number, per_joint
 from poise.model.robot import Robot, one_tip, require_robot
 from poise.model.scene import Scene
 from poise.planning.moves.blending import Motion
 from poise.planning.moves.colonies import COLONIES, make_colony, run_colony
-from poise.planning.moves.corridor import MAX_POINTS, POINTS, Corridor, corridor_around, make_metric
-from poise.planning.moves.endpoints import by_name, checked_end, checked_via
+from poise.planning.moves.corridor import (
+    MAX_POINTS,
+    POINTS,
+    Corridor,
+    StiffnessMetric,
+    corridor_around,
+    make_metric,
+)
+from poise.planning.moves.endpoints import by_name, checked_end, checked_goals, checked_via
 from poise.planning.moves.free_path import Search
 from poise.planning.moves.gradient_ascent import gradient_ascent
-from poise.planning.moves.route import plain_route
+from poise.planning.moves.job import MoveJob
+from poise.planning.moves.legs import START, free_legs, linear_legs
+from poise.planning.moves.linear import LinearLeg
+from poise.planning.moves.resting import Resting
+from poise.planning.moves.route import FreeRoute
 from poise.planning.moves.stiffening import StiffnessGoal, stiffen, stiffness_profile
+from poise.planning.moves.upright import checked_angle, with_tilt_limits
 from poise.planning.plan import Plan
 from poise.planning.programs.stretches import FreeStretch
 from poise.planning.timing.limits import assumed_limits, motion_limits
@@ -32,7 +47,8 @@ _MIN_GAIN = 1e-3
 #: The radius (m) within which a controller may round a row.
 _BLEND = 1e-3
 MAX_EFFORT = 10_000
-_END_NAMES = {"start": "the start", "goal": "the goal"}
+#: How far (rad or m) a program's joint moves may leave a stiff move, and a linear one.
+_STIFF_TOLERANCE, _LINEAR_TOLERANCE = 0.02, 1e-4
 
 
 def plan_move(
@@ -41,6 +57,10 @@ def plan_move(
     goal: Any,
     *,
     via: Any = (),
+    linear: bool = False,
+    speed: float | None = None,
+    upright: float | None = None,
+    approach: ArrayLike | None = None,
     scene: Scene | None = None,
     effort: float = 1.0,
     objective: str = "travel",
@@ -55,13 +75,20 @@ def plan_move(
     """A smooth move from rest to rest that is free of collisions and within the limits all the way.
 
     The plain move is the straight line in joint space where that is free, and else a quick path round the
-    obstacles. A stiffness objective bends it, within a corridor, and never makes it softer.
+    obstacles. A stiffness objective bends it, within a corridor, and never makes it softer. A held object
+    that rests on an obstacle at the start is lifted off it, and one that rests at the goal is set down.
 
     Args:
         robot: The arm.
         start, goal: (n,) joints, or the tool's (4, 4) pose in the base frame. A pose takes its free solution
-            of least travel, or another branch if no path leads to that one.
+            of least travel, or another branch if no path leads to that one. The goal may be (k, 4, 4) or (k,
+            n) alternatives, which are searched together; `goal_index` says which one the plan ends in.
         via: Postures or poses to pass through, in order.
+        linear: Whether the tool goes along a straight line and turns evenly. It stops at each `via`.
+        speed: The tool's greatest speed (m/s) on straight lines. By default only the joints limit it.
+        upright: An angle (rad). What the tool holds vertical at the start stays within it of vertical.
+        approach: The move ends with a straight line: a distance (m) along the tool's z axis, or a vector in
+            the tool's frame. Only goals that allow it are taken.
         effort: 0 takes the first route that is found. More spends longer on finding a quicker one.
         scene: Obstacles. The robot is always checked against itself.
         objective: "travel" for the plain move, "mean" for the greatest mean stiffness, or "worst" for the
@@ -98,27 +125,92 @@ def plan_move(
     index = default_index(robot, method) if index is None else index
     metric = make_metric(robot, index, force) if measured else None
 
-    ends = {name: checked_end(robot, value, name) for name, value in zip(given, postures, strict=True)}
-    route = plain_route(
-        robot, scene, cell, {_END_NAMES.get(name, name): end for name, end in ends.items()}, search
+    approach = _checked_lines(linear, speed, approach, objective)
+
+    *ends, goal = postures
+    stops = {
+        START if name == "start" else name: checked_end(robot, end, name)
+        for name, end in zip(given, ends, strict=False)
+    }
+    goals = checked_goals(robot, goal)
+    if upright is not None:
+        cell = with_tilt_limits(robot, cell, stops[START], checked_angle(upright))
+    job = MoveJob(
+        robot,
+        scene,
+        cell,
+        Resting.of(robot, scene, cell),
+        search,
+        math.inf if speed is None else number(speed, "speed"),
     )
-    if isinstance(route, str):
-        return Plan.failure(robot, route, objective=objective)
-    limits = motion_limits(robot)
-    motion = route.blended(cell, limits).motion(limits)
-    if metric and objective != "travel" and len(motion.q) > 1 and (width is None or width.any()):
-        gain = 0.0 if swarm else _MIN_GAIN
-        stiffness_goal = StiffnessGoal(metric, stiffness_profile(metric, motion), objective == "worst", gain)
-        solve = functools.partial(_offsets, stiffness_goal, swarm, seed)
-        around = corridor_around(robot, route.corners, width, points)
-        stiff = stiffen(robot, cell, route, around, stiffness_goal, solve)
-        if swarm and not stiff:
-            reason = f"{method} found no free move as stiff as the plain one; try another seed or corridor"
-            return Plan.failure(robot, reason, objective=objective)
-        motion = stiff or motion
-    via_postures = [route.corners[corner] for corner in route.fixed]
-    stretch = FreeStretch(0, len(motion.q) - 1, robot, (cell,), via_postures, objective != "travel")
-    return _plan(robot, motion, objective, stretch, index=index, force=force)
+    found = linear_legs(job, stops, goals) if linear else free_legs(job, stops, goals, approach)
+    if isinstance(found, str):
+        return Plan.failure(robot, found, objective=objective)
+    plans = []
+    for leg in found.legs:
+        if isinstance(leg, LinearLeg):
+            motion, via_postures, tolerance = leg.motion(job), [], _LINEAR_TOLERANCE
+        else:
+            motion = leg.blended(cell, limits := motion_limits(robot)).motion(limits)
+            via_postures, tolerance = [leg.corners[corner] for corner in leg.fixed], math.inf
+            if metric and objective != "travel":
+                tolerance = _STIFF_TOLERANCE
+                if (
+                    stiff := _stiffened(
+                        job, leg, motion, _Stiffening(metric, objective, swarm, width, points)
+                    )
+                ) is None:
+                    reason = (
+                        f"{method} found no free move as stiff as the plain one; try another seed or corridor"
+                    )
+                    return Plan.failure(robot, reason, objective=objective)
+                motion = stiff
+        stretch = FreeStretch(
+            0, len(motion.q) - 1, robot, (cell,), via_postures, tolerance, isinstance(leg, LinearLeg)
+        )
+        plans.append(_plan(robot, motion, objective, stretch, found.goal_index, index=index, force=force))
+    plan: Plan = functools.reduce(operator.add, plans)
+    return dataclasses.replace(plan, notes=found.notes) if found.notes else plan
+
+
+class _Stiffening(NamedTuple):
+    metric: StiffnessMetric
+    objective: str
+    swarm: Swarm | None
+    width: Floats | None
+    points: int
+
+
+def _stiffened(job: MoveJob, route: FreeRoute, plain: Motion, options: _Stiffening) -> Motion | None:
+    """A stiffer motion, or else the plain one; but None if a published method finds none."""
+    metric, objective, swarm, width, points = options
+    if len(plain.q) == 1 or (width is not None and not width.any()):
+        return plain
+    stiffness_goal = StiffnessGoal(
+        metric, stiffness_profile(metric, plain), objective == "worst", 0.0 if swarm else _MIN_GAIN
+    )
+    solve = functools.partial(_offsets, stiffness_goal, swarm, job.search.seed)
+    around = corridor_around(job.robot, route.corners, width, points)
+    return stiffen(job.robot, job.cell, route, around, stiffness_goal, solve) or (None if swarm else plain)
+
+
+def _checked_lines(linear: Any, speed: Any, approach: ArrayLike | None, objective: str) -> Floats | None:
+    """Check the options for straight lines. Returns the approach as a vector in the tool's frame."""
+    if not isinstance(linear, bool | np.bool_):
+        raise PoiseError(f"linear must be True or False, not {linear!r:.80}.")
+    if linear and (approach is not None or objective != "travel"):
+        raise PoiseError(
+            "A linear move has only one path, so it takes no approach and no stiffness objective."
+        )
+    if speed is not None and not linear and approach is None:
+        raise PoiseError(
+            "speed is that of the tool on a straight line, so it needs linear=True or an approach."
+        )
+    if approach is None:
+        return None
+    if (vector := finite(approach, "approach")).shape not in ((), (3,)):
+        raise PoiseError(f"approach must be a distance or a vector of three, not {approach!r:.80}.")
+    return vector * (1 if vector.ndim else np.array([0.0, 0.0, 1.0]))
 
 
 def default_index(robot: Robot, method: str) -> str:
@@ -146,7 +238,14 @@ def _check_choice(name: str, value: Any, known: tuple[str, ...]) -> None:
         raise PoiseError(f"{name} must be one of {', '.join(map(repr, known))}, not {value!r}.")
 
 
-def _plan(robot: Robot, motion: Motion, objective: str, stretch: FreeStretch, **stiffness_index: Any) -> Plan:
+def _plan(
+    robot: Robot,
+    motion: Motion,
+    objective: str,
+    stretch: FreeStretch,
+    goal_index: int,
+    **stiffness_index: Any,
+) -> Plan:
     trajectory, time, q, halts = motion
     count, limits = len(q), motion_limits(robot)
     unscored = robot.joint_stiffness is None or robot.other_tools
@@ -167,5 +266,6 @@ def _plan(robot: Robot, motion: Motion, objective: str, stretch: FreeStretch, **
         tips=robot.fk(q).reshape(count, -1, 4, 4)[:, 0, :3, 3],
         halts=halts,
         trajectory=trajectory,
+        goal_index=goal_index,
         stretches=(stretch,),
     )

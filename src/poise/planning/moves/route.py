@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from poise.model.checks import Floats
 from poise.model.robot import Robot
 from poise.model.scene import Scene
 from poise.planning.moves.blending import BlendedPath, blended
-from poise.planning.moves.endpoints import endpoint_candidates, least_gap_of, nearest_ends
+from poise.planning.moves.endpoints import Postures, endpoint_candidates, least_gap_of, nearest_ends
 from poise.planning.moves.free_path import Search, explain_blocked, find_route, proof_for_gap
 from poise.planning.timing.limits import MotionLimits, motion_limits
 
@@ -40,7 +40,7 @@ class FreeRoute(NamedTuple):
 
 
 def plain_route(
-    robot: Robot, scene: Scene | None, cell: Cell, postures: dict[str, Floats], search: Search
+    robot: Robot, scene: Scene | None, cell: Cell, postures: dict[str, Any], search: Search
 ) -> FreeRoute | str:
     """The quickest route that is found through some postures or poses, or why there is none."""
     parts: list[FreeRoute] = []
@@ -57,9 +57,17 @@ def plain_route(
 
 
 def _between(
-    robot: Robot, scene: Scene | None, cell: Cell, given: dict[str, Floats], search: Search
+    robot: Robot, scene: Scene | None, cell: Cell, given: dict[str, Any], search: Search
 ) -> FreeRoute | str:
     start, goal = given.values()
+    if isinstance(goal, Postures):
+        proof = proof_for_gap(least_gap_of(robot, cell, np.vstack([start, goal.q])))
+        corners = find_route(robot, cell, proof, start[None], goal.q, search)
+        return (
+            explain_blocked(robot, scene, np.array([start, goal.q[0]]))
+            if corners is None
+            else FreeRoute(corners, proof)
+        )
     nearest: Floats | str
     if (
         start.ndim > 1

@@ -32,6 +32,7 @@ from poise.planning.moves.search_space import (
     squared_travel,
 )
 from poise.planning.moves.tool_steps import shift_tool
+from poise.planning.moves.upright import longest_step, make_upright
 
 #: The search gives up after this many rounds of collision checks, or nodes in one tree.
 MAX_CHECKS, MAX_NODES = 100_000, 8192
@@ -104,7 +105,7 @@ def _grow(space: SearchSpace, tree: RRTree, other: RRTree) -> bool:
     steps, turn = like(counters, 0.0), int(space.counters[SAMPLE_COUNT]) // WIDTH
     for lane in range(WIDTH):
         node = int(pick(nodes, lane))
-        steps = put(steps, lane, tree.steps[node])
+        steps = put(steps, lane, min(tree.steps[node], longest_step(space)))
         for j in range(size):
             ends[j] = put(ends[j], lane, tree.points[node * size + j])
     if turn % 2:
@@ -112,16 +113,38 @@ def _grow(space: SearchSpace, tree: RRTree, other: RRTree) -> bool:
             ends[j] = ends[j] + steps / max(distances, steps) * (samples[j] - ends[j])
     else:
         distances = shift_tool(space, turn // 2 % len(space.cell.chain.tips), counters, ends)
+    if len(space.cell.obstacles.tilt_limits):
+        make_upright(space, ends)
     free = are_free(space, ends) & (distances > _NEGLIGIBLE)
     for lane in range(WIDTH):
         node = int(pick(nodes, lane))
         store_row(ends, lane, end)
         if pick(free, lane) and _extend(space, tree, node, end):
             newest = point(tree.points, int(tree.count[0]) - 1, size)
-            if _extend(space, other, _nearest(other, newest), newest) == WIDTH:
+            if _connect(space, other, newest):
                 return True
         else:
             tree.steps[node] = tree.steps[node] * _SHRINK if tree.steps[node] > _MIN_STEP else _MAX_STEP
+    return False
+
+
+@subroutine
+def _connect(space: SearchSpace, tree: RRTree, target: Span) -> bool:
+    """Grow a tree towards a posture: in one line or, with limits on tilt, in steps that are made upright."""
+    size, node, step = len(target), _nearest(tree, target), 0.7 * longest_step(space)
+    q, end, before = lane_scratch(size), float_scratch(size), math.inf
+    while tree.count[0] + 2 * WIDTH < MAX_NODES:
+        near = point(tree.points, node, size)
+        distance = math.sqrt(squared_travel(near, target))
+        if distance <= step:
+            return _extend(space, tree, node, target) == WIDTH
+        for j in range(size):
+            q[j] = like(lane_numbers(), near[j] + step / distance * (target[j] - near[j]))
+        make_upright(space, q)
+        store_row(q, 0, end)
+        if distance > before - 0.2 * step or _extend(space, tree, node, end) < WIDTH:
+            break
+        node, before = int(tree.count[0]) - 1, distance
     return False
 
 

@@ -4,10 +4,11 @@ import math
 from typing import NamedTuple
 
 from poise.collision.batch import Cell
-from poise.collision.continuous import Proof, prove_lines
+from poise.collision.continuous import UNLIMITED, Proof, prove_lines
 from poise.collision.distance import least_gap
+from poise.collision.tilt import tilt_of
 from poise.compute.driver import first_lane, float_scratch, lane_numbers, lane_scratch
-from poise.compute.lanes import WIDTH, Mask, Span, like, negate, shared, subroutine
+from poise.compute.lanes import WIDTH, Mask, Span, like, negate, shared, subroutine, where
 from poise.compute.random import scatter
 from poise.model.kinematics import frame_scratch_size, link_frames
 
@@ -87,12 +88,16 @@ def route_cost(space: SearchSpace, corners: Span, count: int) -> float:
 
 @subroutine
 def are_free(space: SearchSpace, q: Span) -> Mask:
-    """Which lanes' postures keep the clearance."""
+    """Which lanes' postures keep the clearance, and any limits on tilt."""
     chain, arm, obstacles = space.cell
     frames, floor = lane_scratch(frame_scratch_size(chain)), space.proof.keep + space.proof.slack
     link_frames(chain, q, frames)
     space.counters[CHECK_COUNT] += 1.0
-    return least_gap(arm, obstacles, frames, like(q[0], 1.001 * floor), floor)[0] > floor
+    asked = like(q[0], 1.001 * floor)
+    for index in range(len(obstacles.tilt_limits)):
+        limit = obstacles.tilt_limits[index]
+        asked = where(tilt_of(limit, frames)[0] < limit.angle, asked, 0.0)
+    return least_gap(arm, obstacles, frames, asked, floor)[0] > floor
 
 
 @subroutine
@@ -108,7 +113,7 @@ def count_free_steps(space: SearchSpace, a: Span, b: Span) -> int:
 def is_proven_free(space: SearchSpace, a: Span, b: Span) -> bool:
     """Whether the continuous collision check proves the whole line free."""
     contact = float_scratch(1)
-    space.counters[CHECK_COUNT] += prove_lines(space.cell, space.proof, a, b, a[:0], contact)
+    space.counters[CHECK_COUNT] += prove_lines(space.cell, space.proof, a, b, a[:0], contact, UNLIMITED)
     return bool(contact[0] == math.inf)
 
 

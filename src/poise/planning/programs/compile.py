@@ -5,9 +5,10 @@ import numpy as np
 from poise.model.robot import Robot
 from poise.planning.plan import Plan
 from poise.planning.programs.joint_moves import joint_moves
+from poise.planning.programs.line_moves import line_moves
 from poise.planning.programs.linear_moves import linear_moves
 from poise.planning.programs.program import Kinematics, Moves, Program
-from poise.planning.programs.stretches import FreeStretch, ToolStretch
+from poise.planning.programs.stretches import Stretch, ToolStretch
 from poise.planning.toolpaths.joint_roles import ARM_JOINTS, floor_of
 
 
@@ -29,12 +30,22 @@ def program_of(plan: Plan, external: tuple[int, ...]) -> Program:
         return plan.program
     if (kinematics := _kinematics(plan, external)) is None:
         return Program(Moves.through_every_row(plan.time), None, external)
-    moves = [
-        joint_moves(plan, each) if isinstance(each, FreeStretch) else linear_moves(plan, each, external)
-        for each in plan.stretches
-        if each.last_row > each.first_row
-    ]
+    moves = [_moves(plan, each, external) for each in plan.stretches if each.last_row > each.first_row]
     return Program(Moves.joined([Moves.through_every_row(plan.time[:1]), *moves]), kinematics, external)
+
+
+def _moves(plan: Plan, stretch: Stretch, external: tuple[int, ...]) -> Moves:
+    """A controller's line is the plan's only for a bare arm with the program's one tool."""
+    if isinstance(stretch, ToolStretch):
+        return linear_moves(plan, stretch, external)
+    is_bare = plan.path is None and len(plan.joint_names) == ARM_JOINTS and not external
+    if (
+        stretch.linear
+        and is_bare
+        and np.array_equal(stretch.robot.chain.tips, plan.stretches[0].robot.chain.tips)
+    ):
+        return line_moves(plan, stretch)
+    return joint_moves(plan, stretch)
 
 
 def _kinematics(plan: Plan, external: tuple[int, ...]) -> Kinematics | None:

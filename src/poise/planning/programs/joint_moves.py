@@ -13,8 +13,6 @@ from poise.planning.programs.program import Moves
 from poise.planning.programs.stretches import FreeStretch
 from poise.planning.toolpaths.work_cell import has_pairs
 
-#: How far (rad or m) a move that is shaped for stiffness may leave its rows.
-_SHAPE_TOLERANCE = 0.02
 #: The shares of its two moves that a blend may take, in the order in which they are tried.
 _BLEND_SHARES = (0.4, 0.2, 0.1, 0.05, 0.02)
 #: At most so many rows are tried as corners, evenly spread, unless a line between them is not free.
@@ -64,10 +62,10 @@ def _are_lines_valid(stretch: FreeStretch, q: Floats, row: int, ahead: Any) -> A
     """The line to the next row is valid by the plan's own promise."""
     starts = np.tile(q[row], (len(ahead), 1))
     valid = _are_free(stretch, starts, q[ahead], NO_TUBES) if len(ahead) else ahead > 0
-    for index, end in enumerate(ahead) if stretch.shaped else ():
+    for index, end in enumerate(ahead) if stretch.tolerance < np.inf else ():
         offsets, line = q[row : end + 1] - q[row], q[end] - q[row]
         shares = (offsets @ line / (line @ line + 1e-300)).clip(0, 1)
-        valid[index] &= np.abs(offsets - shares[:, None] * line).max() <= _SHAPE_TOLERANCE
+        valid[index] &= np.abs(offsets - shares[:, None] * line).max() <= stretch.tolerance
     return valid | (ahead == row + 1)
 
 

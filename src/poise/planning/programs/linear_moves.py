@@ -27,7 +27,7 @@ _ROW_SHARE, _MERGE_SHARE, _WHOLE_SHARE = 0.6, 0.3, 0.96
 #: With compensation, the first two are these.
 _COMPENSATED_SHARES = (0.75, 0.1)
 #: No joint turns more (rad) in a move, so that a controller keeps its configuration; nor does the tool.
-_MAX_TURN = math.radians(80)
+MAX_TURN = math.radians(80)
 #: A move is checked at steps of the joints of this size (rad or m), where they must be this near to the
 #: plan's.
 _STEP, _SAME_BRANCH = 0.01, 0.5
@@ -36,11 +36,11 @@ _STIFFNESS_SHARE, _MARGIN_SHARE = 0.97, 0.8
 #: A blend takes at most this share of a move, so that two never meet. A smaller one (m) is a stop.
 _BLEND_SHARE, _LEAST_BLEND = 0.39, 2e-6
 #: Where the tool point hardly moves, a radian of the tool or of a joint counts as this distance (m).
-_PER_RADIAN = 0.002
+PER_RADIAN = 0.002
 #: The arm's joints stay this far (rad) from their limits, which a rounded target would otherwise pass.
 _LIMIT_ROOM = 1e-4
 #: The tool's greatest speed (m/s) that controllers take, and the greatest ratio of two feeds that are alike.
-_TOP_SPEED, _LIKE_FEEDS = 2.0, 1.5
+TOP_SPEED, _LIKE_FEEDS = 2.0, 1.5
 #: The share of its speed limit that a joint may need.
 _FASTEST = 0.9
 
@@ -70,7 +70,7 @@ class _Follower:
         steps = np.linalg.norm(np.diff(self.poses[:, :3, 3], axis=0), axis=1)
         turns = np.abs(np.diff(self.q, axis=0)).max(axis=1, initial=0)
         self.places, self.joint_travel = (
-            np.r_[0.0, each.cumsum()] for each in (np.maximum(steps, _PER_RADIAN * turns), turns)
+            np.r_[0.0, each.cumsum()] for each in (np.maximum(steps, PER_RADIAN * turns), turns)
         )
         #: The rows that lie on the path, and how far the others may be from it.
         self.exact = np.isin(self.rows, self.rows[[0, -1]]) | (points >= 0) | (job.load is not None)
@@ -130,8 +130,8 @@ class _Follower:
         faulty |= (np.delete(room, self.external, axis=1) < _LIMIT_ROOM).any(axis=1)
         faulty |= self._loses_clearance(q, planned)
         faulty[1:] |= (np.diff(move) == 0) & (np.abs(np.diff(q, axis=0)).max(axis=1) > 5 * _STEP)
-        valid = ~np.logical_or.reduceat(faulty, firsts) & (np.linalg.norm(turns, axis=1) < _MAX_TURN)
-        valid &= np.abs(self.q[ends] - self.q[begins]).max(axis=1) < _MAX_TURN
+        valid = ~np.logical_or.reduceat(faulty, firsts) & (np.linalg.norm(turns, axis=1) < MAX_TURN)
+        valid &= np.abs(self.q[ends] - self.q[begins]).max(axis=1) < MAX_TURN
         samples = _Samples(move, share[:, 0], q)
         valid[move[1:][~self._are_steps_free(samples, valid)]] = False
         return samples, valid, np.maximum.reduceat(strays, firsts)
@@ -245,7 +245,7 @@ def _with_blends(plan: Plan, follower: _Follower, stretch: ToolStretch, moves: _
     chords = poses[ends, :3, 3] - poses[begins, :3, 3]
     lengths = np.linalg.norm(chords, axis=1) + 1e-12
     programmed = np.add.reduceat(stretch.least_times[1:], begins)
-    feeds = stretch.feeds[ends].clip(max=_TOP_SPEED)
+    feeds = stretch.feeds[ends].clip(max=TOP_SPEED)
     seconds = np.max([lengths / feeds, programmed, moves.least_seconds * moves.linear], axis=0)
     timed = ~moves.linear | (lengths < 0.5 * np.diff(follower.places[np.r_[0, ends]]))
     seconds = np.where(timed, np.maximum(seconds, np.diff(plan.time[follower.rows[np.r_[0, ends]]])), seconds)

@@ -75,6 +75,12 @@ class Program(NamedTuple):
     #: The joints that a linear move takes straight from end to end: all but the arm's six.
     external: tuple[int, ...]
 
+    def work_frame(self, placement: Floats | None) -> Floats | None:
+        """The frame of the linear moves: the workpiece's, or else the base. None if there are none."""
+        if self.kinematics is None:
+            return None
+        return np.eye(4) if placement is None and self.moves.linear.any() else placement
+
 
 def _beside(robot: Robot, link: str, name: str) -> Mount:
     """The link of a name, less any prefix, that is fixed to another; or else that other one."""

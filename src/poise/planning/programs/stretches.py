@@ -1,5 +1,6 @@
 """The stretches of a plan, each from rest to rest, with what it takes to check other moves along them."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -16,9 +17,11 @@ class FreeStretch(NamedTuple):
     #: The tool whose point measures the blends.
     robot: Robot
     cells: Sequence[Cell]
-    #: The postures that it must pass through, and whether it must stay near its rows, as a stiff move must.
+    #: The postures that it must pass through, and how far (rad or m) it may leave its rows.
     via: Sequence[Floats] = ()
-    shaped: bool = False
+    tolerance: float = math.inf
+    #: Whether the tool goes straight and turns evenly.
+    linear: bool = False
 
 
 class ToolStretch(NamedTuple):

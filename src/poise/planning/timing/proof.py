@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from poise.collision.batch import Cell
-from poise.collision.continuous import Proof, prove_lines
+from poise.collision.continuous import UNLIMITED, Proof, prove_lines
 from poise.compute.driver import float_scratch
 from poise.compute.kernel import Kernel
 from poise.compute.lanes import Span, shared, subroutine
@@ -56,7 +56,7 @@ def is_path_free(cell: Cell, proof: Proof, path: Spline) -> tuple[bool, int]:
             points[knot * size + j] = load_cubic(path, size, knot, j)[0]
     for piece in range(count):
         write_tube(path, piece, tubes[piece * size :])
-    rounds, free = prove_lines(cell, proof, points, points[size:], tubes, contacts), True
+    rounds, free = prove_lines(cell, proof, points, points[size:], tubes, contacts, UNLIMITED), True
     for piece in range(count):
         free &= contacts[piece] == math.inf
     return free, rounds

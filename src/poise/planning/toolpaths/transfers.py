@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from poise.collision.batch import Cell
+from poise.collision.cells import allowed_in
 from poise.collision.continuous import first_contacts
 from poise.model.checks import Floats
 from poise.planning.moves.blending import BlendedPath
@@ -23,7 +24,6 @@ from poise.planning.toolpaths.retraction import RETRACTION, is_clear, retract, w
 from poise.planning.toolpaths.waypoints import Waypoints
 from poise.planning.toolpaths.work_cell import (
     WANTED_CLEARANCE,
-    allowed_in,
     are_lines_free,
     gaps_up_to,
     surroundings_only,

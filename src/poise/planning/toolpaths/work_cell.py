@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from poise.collision.batch import Cell, gaps_kernel
-from poise.collision.cells import cell_of
+from poise.collision.cells import allowed_in, cell_of
 from poise.collision.continuous import CONTACT, line_contacts
 from poise.collision.overlaps import spread_postures
 from poise.collision.packing import with_pairs
@@ -108,8 +108,12 @@ def surroundings_only(cell: Cell) -> Cell:
 
 
 def has_pairs(cell: Cell) -> bool:
-    """Whether anything can collide."""
-    return bool(len(cell.arm.cluster_pairs) or (cell.arm.exposed and len(cell.obstacles.solids)))
+    """Whether anything can block a line."""
+    return bool(
+        len(cell.arm.cluster_pairs)
+        or len(cell.obstacles.tilt_limits)
+        or (cell.arm.exposed and len(cell.obstacles.solids))
+    )
 
 
 def are_lines_free(cell: Cell, starts: Floats, ends: Floats, tubes: Floats) -> Any:
@@ -117,13 +121,6 @@ def are_lines_free(cell: Cell, starts: Floats, ends: Floats, tubes: Floats) -> A
     if not has_pairs(cell):
         return np.ones(len(ends), bool)
     return np.isnan(line_contacts(cell, starts, ends, CONTACT._replace(resolution=1.0), tubes))
-
-
-def allowed_in(cell: Cell, allowed: Any) -> Any:
-    """A table of allowed pairs, filled up with False for every body and obstacle of a cell."""
-    table = np.zeros(len(cell.arm.bodies) * len(cell.obstacles.solids), bool)
-    table[: allowed.size] = allowed.ravel()
-    return table
 
 
 def with_margin(cell: Cell, margin: float) -> Cell:
