@@ -20,6 +20,8 @@ SECTIONS = (
     "verdicts",
     "meshes",
     "moves",
+    "clouds",
+    "servo",
     "stiff_moves",
     "stewart",
     "modes",

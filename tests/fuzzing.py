@@ -39,7 +39,9 @@ def _samples():
     shown = reversed(re.findall(r'(?s)```\w+ title="([\w.]+)"\n(.*?)```', _PAGES))
     corners = itertools.combinations(np.vstack([np.zeros(3), np.eye(3) / 10]), 3)
     facets = b"".join(struct.pack("<12x9f2x", *np.ravel(three)) for three in corners)
+    np.save(points := io.BytesIO(), np.eye(4, 3))
     return {
+        "points.npy": points.getvalue(),
         **{name: text.encode() for name, text in shown},
         **{file.name: file.read_bytes() for file in (Path(__file__).parent / "samples").iterdir()},
         "binary.stl": struct.pack("<80xI", 4) + facets,
@@ -110,6 +112,10 @@ READERS = {
     "hexapod": ("rig.yaml rig.csv", _use_hexapod),
     "log": ("feedback.csv", lambda file: _command("stewart", file.with_name("rig.yaml"), "--log", file)),
     "mesh": ("text.stl binary.stl corner.obj", _mesh),
+    "cloud": (
+        "points.ply points.npy",
+        lambda file: _use_robot(poise.load_robot("ur5"), poise.Scene([poise.PointCloud(file, units="m")])),
+    ),
     "plan": ("plan.json", _use_plan),
 }
 

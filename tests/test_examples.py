@@ -16,6 +16,10 @@ CHECKS = {
     ),
     "03_milling": lambda plan, usual, **_: plan.worst_stiffness > usual.worst_stiffness,
     "04_placement": lambda best, **_: best.ok,
+    "06_bin_picking": lambda robot, cycle, places, carry, **_: (
+        np.allclose(robot.fk(cycle.q[-1]), places[carry.goal_index], atol=1e-6)
+        and "points:" in Path("cycle.yaml").read_text()
+    ),
     "05_hexapod": lambda found, error, modes, **_: (
         found.ok.sum() == 1999 and error.max() < 0.05 and modes.complete
     ),

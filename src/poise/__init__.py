@@ -1,6 +1,7 @@
 """Poise picks a robot's best posture."""
 
 from poise import swarm
+from poise.collision.point_cloud import PointCloud
 from poise.collision.queries import clearance, collides
 from poise.errors import PoiseError
 from poise.formats.deflections import load_deflections
@@ -18,7 +19,6 @@ from poise.ik.result import IKResult
 from poise.ik.solve import solve_ik
 from poise.model.load import Load
 from poise.model.mesh import Mesh
-from poise.model.point_cloud import PointCloud
 from poise.model.poses import pose
 from poise.model.robot import Robot
 from poise.model.scene import Scene

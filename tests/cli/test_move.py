@@ -97,3 +97,13 @@ def test_a_failure_writes_nothing(run):
 )
 def test_bad_input_is_named(run, line, words):
     assert words in run(line, 2)
+
+
+def test_goals_lines_and_upright_are_in_the_chosen_units(run):
+    Path("grasps.csv").write_text("x,y,z,roll,pitch,yaw\n3000,0,0,180,0,0\n-400,300,200,180,0,90\n")
+    found = run(f"{FROM} --mm --goals grasps.csv --approach 80 --speed 20 --upright 25 --json")
+    tips, time = UR5.fk(np.radians(found["q"]))[:, :3, 3], np.array(found["time"])
+    last = np.abs(tips[:, :2] - [-0.4, 0.3]).max(axis=1) < 2e-5
+    assert found["goal_index"] == 1 and tips[last, 2].max() == pytest.approx(0.28, abs=1e-3)
+    assert 4 < np.ptp(time[last]) < 4.5
+    assert "tilted by" in run(f"{FROM} --mm --goal-pose -400 -400 300 150 0 0 --linear --upright 1", 1)

@@ -115,7 +115,7 @@ def test_a_bad_end_is_a_failed_plan_that_names_it(start, goal, words):
         {"start": [0] * 5},
         {"goal": [np.nan] * 6},
         {"goal": np.ones((4, 4))},
-        {"goal": [GOAL, GOAL]},
+        {"goal": [[GOAL, GOAL]]},
         {"objective": "best"},
         {"method": None},
         {"seed": 0.5},

@@ -35,6 +35,7 @@ from poise.formats.plans.plan_json import plain
 from poise.formats.plans.save import Output, unfinished
 from poise.formats.programs.options import ProgramOptions
 from poise.formats.scenes.load import load_scene
+from poise.formats.targets import read_targets
 from poise.formats.units import Units
 from poise.model.checks import Floats, finite, per_joint
 from poise.model.load import Load
@@ -59,12 +60,21 @@ class EndpointOptions:
     "The joints to end at."
     goal_pose: Numbers = None
     "In their place, the tool's X Y Z ROLL PITCH YAW."
+    goals: Path | None = None
+    "In their place, a CSV file of poses, any of which will do."
     via: Numbers = None
     "Joints to pass through on the way. Repeat it for more postures."
 
     def vias(self, robot: Robot, units: Units) -> list[Floats]:
         size, values = len(robot.joint_names), self.via or []
         return [posture(values[at : at + size], "--via", robot, units) for at in range(0, len(values), size)]
+
+    def read_goal(self, robot: Robot, units: Units) -> Floats:
+        if self.goals is None:
+            return self.read("goal", robot, units)
+        if self.goal or self.goal_pose:
+            raise PoiseError("Give only one of --goal, --goal-pose and --goals.")
+        return read_targets(self.goals, one_tip(robot, "--goals"), units, "pose").poses
 
     def read(self, name: str, robot: Robot, units: Units) -> Floats:
         joints, place, flag = getattr(self, name), getattr(self, f"{name}_pose"), f"--{name}-pose"
@@ -74,6 +84,29 @@ class EndpointOptions:
             return posture(joints, f"--{name}", robot, units)
         values = for_each_tip(place, flag, robot, 6)
         return pose(values[..., :3] * units.metres, angles(values[..., 3:], flag, units))
+
+
+@Parameter(name="*", group=TARGET)
+@dataclass(frozen=True, kw_only=True)
+class PathOptions:
+    linear: Annotated[bool, Parameter(negative="")] = False
+    "Move the tool along a straight line."
+    approach: Numbers = None
+    "End with a straight line: its length along the tool's z axis, or X Y Z in the tool's frame."
+    speed: float | None = None
+    "The tool's greatest speed on straight lines, per second."
+    upright: float | None = None
+    "The angle within which whatever is vertical at the start stays so."
+
+    def read(self, units: Units) -> dict[str, Any]:
+        """The arguments of `plan_move`."""
+        sizes = {"approach": units.metres, "speed": units.metres, "upright": units.radians}
+        stated = {
+            name: np.squeeze(getattr(self, name)) * size
+            for name, size in sizes.items()
+            if getattr(self, name) is not None
+        }
+        return {"linear": self.linear, **stated}
 
 
 @Parameter(name="*", group=ROBOT)
@@ -168,8 +201,9 @@ class SaveOptions:
         return output
 
 
-_NO_ENDS, _OWN_LIMITS, _SHORTEST, _UNSAVED = (
+_NO_ENDS, _ANY_PATH, _OWN_LIMITS, _SHORTEST, _UNSAVED = (
     EndpointOptions(),
+    PathOptions(),
     LimitOptions(),
     ObjectiveOptions(),
     SaveOptions(),
@@ -180,6 +214,7 @@ def move(
     robot: RobotSource,
     *,
     ends: EndpointOptions = _NO_ENDS,
+    path: PathOptions = _ANY_PATH,
     scene: Annotated[Path | None, Parameter(group=SEARCH)] = None,
     aim: ObjectiveOptions = _SHORTEST,
     seed: Annotated[int, Parameter(group=SEARCH)] = 0,
@@ -201,12 +236,20 @@ def move(
     arm = limits.applied_to(options.load(robot, units), units)
     if html:
         one_tip(arm, "--html")
-    start, goal = ends.read("start", arm, units), ends.read("goal", arm, units)
+    start, goal = ends.read("start", arm, units), ends.read_goal(arm, units)
     folders = options.package_dirs or ()
     obstacles = None if scene is None else load_scene(scene, robot=arm, package_dirs=folders)
-    output, wanted = saving.checked(arm, units, robot, scene), aim.read(arm, units)
+    output, wanted = saving.checked(arm, units, robot, scene, ends.goals), aim.read(arm, units)
     planned = functools.partial(
-        plan_move, arm, start, goal, via=ends.vias(arm, units), scene=obstacles, seed=seed, effort=effort
+        plan_move,
+        arm,
+        start,
+        goal,
+        via=ends.vias(arm, units),
+        scene=obstacles,
+        seed=seed,
+        effort=effort,
+        **path.read(units),
     )
     plan, shortest = planned(**wanted), None
     index = aim.index or default_index(arm, aim.method)
@@ -219,8 +262,11 @@ def move(
         _print_json(arm, plan, shortest, index, units)
     else:
         _print_summary(arm, plan, units)
+        if plan.ok and ends.goals:
+            show(f"It ends in goal {plan.goal_index}, counted from 0.")
         show_assumptions(arm, units)
         _print_gain(plan, shortest, index)
+    goal = goal[max(plan.goal_index, 0)] if ends.goals else goal
     save_page(html, "plan", arm, plan, scene=obstacles, least_travel=shortest, start=start, goal=goal)
     return 0 if plan.ok else 1
 
@@ -246,7 +292,19 @@ def _print_json(robot: Robot, plan: Plan, shortest: Plan | None, index: str, uni
         **_stiffness_summary(plan),
         "shortest": shortest and _stiffness_summary(shortest),
     }
-    print(as_json({**head, "assumed": plan.assumed, **assumed_joints(robot, units), **aim, **rows}))
+    print(
+        as_json(
+            {
+                **head,
+                "goal_index": plan.goal_index,
+                "notes": plan.notes,
+                "assumed": plan.assumed,
+                **assumed_joints(robot, units),
+                **aim,
+                **rows,
+            }
+        )
+    )
 
 
 def _stiffness_summary(plan: Plan) -> dict[str, Any]:
@@ -263,6 +321,8 @@ def _print_summary(robot: Robot, plan: Plan, units: Units) -> None:
     rows = [[fixed(plan.time[row], 3), *(fixed(value, 4) for value in plan.q[row] / sizes)] for row in shown]
     show_table(header, rows, numeric=range(len(header)))
     show(f"\nA free move of {plan.time[-1]:.3g} s. Above are {len(shown)} of {last + 1} rows; -o saves all.")
+    for note in plan.notes:
+        show(note)
     for name in plan.assumed:
         values, joints = assumed_limit(robot, name, units)
         show(f"No limit is stated for {joints}, so {values} was assumed. Set it with {_flag(name)}.")

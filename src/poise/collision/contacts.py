@@ -131,7 +131,7 @@ def _to_cloud(tree: Tree, cloud: Cloud, T_cloud_solid: Frame, far: float) -> Con
         tree,
         locate(T_cloud_solid, beside),
         like(lanes, 0.0),
-        like(lanes, gap + cloud.solid.radius + 2 * _STEP),
+        like(lanes, gap + cloud.radius + 2 * _STEP),
     )
     normal = pick(d, 1) - pick(d, 0), pick(d, 3) - pick(d, 2), pick(d, 5) - pick(d, 4)
     return (gap, point, scale(normal, 1.0 / norm(normal))) if 0.0 < norm(normal) < math.inf else NO_CONTACT

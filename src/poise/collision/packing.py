@@ -11,13 +11,12 @@ import numpy as np
 
 from poise.collision.bounding_volumes import rounded_box
 from poise.collision.bvh_build import build_bvh_kernel
-from poise.collision.clouds.index import NO_CLOUDS, Clouds, index_of, joined
+from poise.collision.clouds.index import NO_CLOUDS, Clouds, PointSet, index_of, joined
 from poise.collision.distance import BODY, PAIR, Arm
 from poise.collision.solids import CLOSED, CLOUD, LEAKY, MESH, SOLID
 from poise.collision.topology import classify
 from poise.model.bodies import Body
 from poise.model.checks import Floats, frozen
-from poise.model.point_cloud import PointCloud, PointSet
 from poise.model.poses import frame_of
 from poise.model.shapes import Box, Capsule, Cylinder, Shape, Sphere
 from poise.model.surface import Surface
@@ -52,7 +51,7 @@ class MeshTrees:
     def row(self, shape: Shape) -> bytes:
         """A shape's row of SOLID, in the shape's own frame."""
         row = shape.derived(_primitive_row)
-        return row or (self._cloud_row(shape) if isinstance(shape, PointCloud) else self._mesh_row(shape))
+        return row or (self._mesh_row(shape) if shape.is_solid else self._cloud_row(shape))
 
     def solid(self, shape: Shape) -> Solid:
         """The solid of a shape on a robot, in the frame that the shape is posed in."""
@@ -73,7 +72,7 @@ class MeshTrees:
             else NO_CLOUDS
         )
 
-    def _cloud_row(self, cloud: PointCloud) -> bytes:
+    def _cloud_row(self, cloud: Any) -> bytes:
         """Its box is centred on the cloud's origin, since an outlier would cost a true centre its digits."""
         grid = cloud.point_set.derived(index_of).rows[0]
         half, number = (

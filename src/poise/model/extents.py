@@ -8,7 +8,6 @@ import numpy as np
 
 from poise.model.checks import Floats
 from poise.model.mesh import Mesh
-from poise.model.point_cloud import PointCloud
 from poise.model.poses import pose
 from poise.model.shapes import Box, Capsule, Cylinder, Shape, Sphere
 
@@ -33,8 +32,6 @@ def _about_centre(shape: Shape, directions: Floats) -> Floats:
     match shape:
         case Mesh():
             return (shape.surface.vertices @ directions.T).max(axis=0)
-        case PointCloud():
-            return (shape.points @ directions.T).max(axis=0, initial=-np.inf) + shape.radius
         case Box():
             return np.abs(directions) @ shape.size / 2
         case Cylinder():

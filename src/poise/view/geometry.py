@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from poise.collision.point_cloud import PointCloud
 from poise.model.bodies import Body, bodies, missing_meshes
 from poise.model.checks import Floats
 from poise.model.mesh import Mesh
-from poise.model.point_cloud import PointCloud
 from poise.model.poses import along
 from poise.model.robot import Robot
 from poise.model.scene import Scene

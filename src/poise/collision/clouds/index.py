@@ -1,6 +1,7 @@
 """The tables of a scene's clouds."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,8 +10,8 @@ from poise.collision.clouds.grid import GRID, build_grid
 from poise.collision.clouds.tree import CENTRE, CHILDREN, HALF, build_tree
 from poise.compute.kernel import record
 from poise.compute.lanes import Row, Span, shared
-from poise.model.checks import frozen
-from poise.model.point_cloud import PointSet
+from poise.model.checks import Floats, frozen
+from poise.model.immutable import Immutable
 
 #: A cloud's grid, and where in the shared tables its nodes, columns and squares begin and its columns end.
 CLOUD_ROW = record(
@@ -22,6 +23,13 @@ CLOUD_ROW = record(
 )
 
 
+@dataclass(frozen=True, eq=False)
+class PointSet(Immutable):
+    """(m, 3) finite points. Clouds at different poses share one, and so share its index."""
+
+    points: Floats
+
+
 class Clouds(NamedTuple):
     rows: Span
     nodes: Span
@@ -30,10 +38,10 @@ class Clouds(NamedTuple):
 
 
 class Cloud(NamedTuple):
-    """One cloud, whose solid gives the radius of its balls."""
+    """One cloud. Its grid is the first of the `grids`."""
 
-    solid: Row
-    grid: Row
+    radius: float
+    grids: Span
     squares: Span
     nodes: Span
     columns: Span
@@ -46,8 +54,8 @@ NO_CLOUDS = Clouds(*(frozen(np.empty(0, kind)) for kind in (CLOUD_ROW, float, fl
 def cloud_of(clouds: Clouds, solid: Row) -> Cloud:
     row = clouds.rows[solid.link]
     return Cloud(
-        solid,
-        row,
+        solid.radius,
+        clouds.rows[solid.link :],
         clouds.squares[row.squares :],
         clouds.nodes[row.nodes :],
         clouds.columns[row.columns : row.end],

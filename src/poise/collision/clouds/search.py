@@ -54,7 +54,7 @@ def may_meet(cloud: Cloud, solid: Row, T_cloud_carrier: Frame, far: Real) -> boo
 def cloud_gap(tree: Tree, cloud: Cloud, T_cloud_carrier: Frame, wanted: Wanted) -> Real:
     """The gap, where it is under `far`; else some number that is not."""
     gap = _bound(cloud, tree.solid, T_cloud_carrier)
-    unsure = gap < min(wanted.far, wanted.exact + _COARSE_GRID * cloud.grid.edge)
+    unsure = gap < min(wanted.far, wanted.exact + _COARSE_GRID * cloud.grids[0].edge)
     while any_lane(unsure):
         lane = first_lane(unsure)
         T_cloud_solid = compose(pick(T_cloud_carrier, lane), tree.solid.frame)
@@ -66,7 +66,7 @@ def cloud_gap(tree: Tree, cloud: Cloud, T_cloud_carrier: Frame, wanted: Wanted) 
 @shared
 def _bound(cloud: Cloud, solid: Row, T_cloud_carrier: Frame) -> Real:
     centre = place(T_cloud_carrier, solid.frame[3])
-    return distance_bound(cloud.grid, cloud.squares, centre) - (solid.reach + cloud.solid.radius)
+    return distance_bound(cloud.grids[0], cloud.squares, centre) - (solid.reach + cloud.radius)
 
 
 @subroutine
@@ -77,7 +77,7 @@ def nearest_point(
 
     The search uses as many lanes as the model has.
     """
-    radius = cloud.solid.radius
+    radius = cloud.radius
     near, exact, far = widened(wanted, radius)
     stack, top = local_floats(_STACK), 3  # children, each with a bound on its distance
     stack[0], stack[1], stack[2] = cloud.nodes[FIRST], cloud.nodes[COUNT], -math.inf

@@ -15,16 +15,16 @@ from poise.compute.rows import load_rows, read_pose
 from poise.compute.vectors import Vec, invert, load_frame, load_vec, locate, store_frame, store_vec
 from poise.model.checks import Floats, one_posture
 from poise.model.kinematics import forward, frame_scratch_size
-from poise.model.point_cloud import PointCloud
 from poise.model.robot import Robot, require_robot
 
 
-def points_off_robot(cloud: PointCloud, robot: Robot, q: Any, padding: float) -> Floats:
+def points_off_robot(points: Floats, pose: Floats, robot: Robot, q: Any, distance: float) -> Floats:
+    """Those of some points, in a frame at a pose, that are farther than a distance from the robot."""
     robot, q = require_robot(robot).by_name(q, "q")
-    cell, kept = cell_of(robot, None), np.empty_like(cloud.points)
+    cell, kept = cell_of(robot, None), np.empty_like(points)
     require_shapes(robot)
     posture = one_posture(q, cell.chain.size, "q")
-    return kept[: _filter_kernel.run(cell, posture, cloud.pose, cloud.points, padding + cloud.radius, kept)]
+    return kept[: _filter_kernel.run(cell, posture, pose, points, distance, kept)]
 
 
 @Kernel

@@ -5,13 +5,13 @@ from typing import Annotated, Any, Literal
 import numpy as np
 import pydantic
 
+from poise.collision.point_cloud import PointCloud
 from poise.errors import PoiseError, suggest
 from poise.formats.addresses import Addresses
 from poise.formats.units import Units
 from poise.formats.yaml_file import AngleUnit, Document, LengthUnit, Number, Section, listing
 from poise.model.checks import Floats
 from poise.model.mesh import Mesh
-from poise.model.point_cloud import PointCloud
 from poise.model.poses import pose
 from poise.model.scene import Scene
 from poise.model.shapes import Box, Capsule, Cylinder, Shape, Sphere

@@ -11,13 +11,13 @@ from numpy.typing import ArrayLike
 from poise.collision.broad_phase import MAX_WITHOUT_TREE
 from poise.collision.cells import cell_of
 from poise.collision.obstacles import pack_obstacles
+from poise.collision.point_cloud import PointCloud
 from poise.errors import PoiseError
 from poise.ik.arguments import target_poses
 from poise.ik.tasks import make_task
 from poise.model.checks import Floats, finite, floats, number, one_posture
 from poise.model.joint_values import READING_ERROR
 from poise.model.mesh import Mesh
-from poise.model.point_cloud import PointCloud
 from poise.model.poses import check_poses
 from poise.model.robot import Robot, require_robot
 from poise.model.scene import Scene

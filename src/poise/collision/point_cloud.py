@@ -2,32 +2,24 @@
 
 import os
 from dataclasses import KW_ONLY, dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from poise.collision.clouds.index import PointSet
+from poise.collision.clouds.self_filter import points_off_robot
 from poise.compute.kernel import Kernel
 from poise.compute.lanes import Span
 from poise.compute.vectors import load_vec, scale, store_vec
 from poise.errors import PoiseError
 from poise.model.checks import LARGEST, Floats, floats, number
 from poise.model.files import as_path
-from poise.model.immutable import Immutable
 from poise.model.point_files import read_points, xyz_of
+from poise.model.robot import Robot
 from poise.model.shapes import Shape
 from poise.model.units import SIZES, unit_named
 
-if TYPE_CHECKING:
-    from poise.model.robot import Robot
-
 MAX_POINTS = 50_000_000
-
-
-@dataclass(frozen=True, eq=False)
-class PointSet(Immutable):
-    """(m, 3) finite points. Clouds at different poses share one, and so share its spatial index."""
-
-    points: Floats
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
@@ -65,7 +57,7 @@ class PointCloud(Shape):
         self._settle(radius=number(radius, "PointCloud's radius"), **_fields(_measured(points, units)))
         super().__post_init__()
 
-    def without(self, robot: "Robot", q: Any, padding: float = 0.02) -> "PointCloud":
+    def without(self, robot: Robot, q: Any, padding: float = 0.02) -> "PointCloud":
         """A new cloud that lacks the points on a robot, its tools and what it holds.
 
         Args:
@@ -73,11 +65,8 @@ class PointCloud(Shape):
             q: Its joints when the points were measured.
             padding: A point is dropped if its ball comes this near to the robot (m).
         """
-        from poise.collision.clouds.self_filter import points_off_robot  # which needs this module
-
-        return self._changed(
-            **_fields(points_off_robot(self, robot, q, number(padding, "padding", zero=True)))
-        )
+        distance = number(padding, "padding", zero=True) + self.radius
+        return self._changed(**_fields(points_off_robot(self.points, self.pose, robot, q, distance)))
 
     def __len__(self) -> int:
         return len(self.points)
