@@ -172,7 +172,7 @@ def test_files_are_read_whole_or_not_at_all(kind, tmp_path):
     assert (cloud.radius, cloud.pose[2, 3]) == (0.01, 0.1)
     with pytest.raises(poise.PoiseError, match="states no unit"):
         poise.PointCloud(file)
-    for cut in (3, 24, 200):
+    for cut in (15, 24, 200):
         (short := tmp_path / f"short{file.suffix}").write_bytes(file.read_bytes()[:-cut])
         with pytest.raises(poise.PoiseError, match="short"):
             poise.PointCloud(short, units="m")

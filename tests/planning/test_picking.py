@@ -197,7 +197,7 @@ def test_a_program_keeps_the_line_and_the_tilt(maker, tmp_path):
     start = poise.solve_ik(robot, poise.pose([0.55, 0.1, 0.35], [np.pi, 0.4, 0]), [0, -0.5, 0.5, 0, 0.8, 0]).q
     first = robot.fk(start)
     line = poise.plan_move(robot, start, poise.pose([0.05, 0.1, -0.1]) @ first, linear=True, speed=0.1)
-    carry = poise.plan_move(robot, line.q[-1], poise.pose([0, -0.5, 0.1]) @ first, upright=0.01)
+    carry = poise.plan_move(robot, line.q[-1], poise.pose([-0.05, -0.4, 0]) @ first, upright=0.01)
     own = {"frames": {"load": 1}} if maker == "fanuc" else {"load": LOAD}
     (file,) = poise.save_plan(sum([line, carry]), tmp_path / f"part{SUFFIXES[maker]}", **own)
     samples = Machine(maker, robot, arm_of(maker)).run(parse(file)).samples

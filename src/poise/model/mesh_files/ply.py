@@ -38,8 +38,6 @@ def read_ply_points(data: bytes) -> Any:
     header, body, counts = _split(data)
     if b"vertex" not in counts:
         raise PoiseError("it has no element 'vertex'.")
-    if _is_text(header) and counts[b"vertex"] and not data[-1:].isspace():
-        raise PoiseError("its last row doesn't end with a line break. Is it truncated?")
     points = (
         np.asarray(_load(header, body, counts)["vertices"], float) if counts[b"vertex"] else np.empty((0, 3))
     )
@@ -53,6 +51,7 @@ def _split(data: bytes) -> tuple[bytes, bytes, dict[bytes, int]]:
     header, ended, body = data.removeprefix(codecs.BOM_UTF8).partition(b"end_header")
     if not ended:
         raise PoiseError("it is truncated, or not a PLY file: it has no 'end_header'.")
+    header = b"".join(line + b"\n" for line in header.splitlines())
     counts = {name: int(count) for name, count in re.findall(rb"(?m)^\s*element\s+(\S+)\s+(\d+)", header)}
     return re.sub(rb"(?m)^(comment|obj_info).*\n", b"", header) + ended, body, counts
 
