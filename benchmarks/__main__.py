@@ -14,6 +14,7 @@ SECTIONS = (
     "success",
     "branches",
     "nearest",
+    "hard_cases",
     "scenes",
     "two_arms",
     "changing_cells",

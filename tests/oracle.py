@@ -96,7 +96,7 @@ class Oracle:
     def of(cls, robot):
         """The judge of an arm that has no file. Its tool's shapes are left out."""
         tree = robot.description
-        if len(robot.tips) > 1:
+        if len(getattr(robot, "tips", ())) > 1:  # the benchmarks judge the release too
             oracle = cls(as_urdf(tree), robot.base, robot.tips, tool=[tool.pose for tool in robot.tools])
         else:
             oracle = cls(as_urdf(tree), robot.base, robot.tip, tool=robot.tool)

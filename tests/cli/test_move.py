@@ -107,3 +107,11 @@ def test_goals_lines_and_upright_are_in_the_chosen_units(run):
     assert found["goal_index"] == 1 and tips[last, 2].max() == pytest.approx(0.28, abs=1e-3)
     assert 4 < np.ptp(time[last]) < 4.5
     assert "tilted by" in run(f"{FROM} --mm --goal-pose -400 -400 300 150 0 0 --linear --upright 1", 1)
+
+
+def test_the_robots_own_points_can_be_dropped(run):
+    np.save("scan.npy", UR5.fk(np.radians(START))[None, :3, 3])
+    cloud = "{shape: cloud, file: scan.npy, units: m, radius: 0.01, position: [0, 0, 0]}"
+    Path("scan.yaml").write_text(f"version: 1\nunits: {{length: m}}\nobstacles: [{cloud}]\n")
+    assert "at the start" in run(f"{MOVE} --scene scan.yaml", 1)
+    assert run(f"{MOVE} --scene scan.yaml --self-filter 0.02 --json")["ok"]

@@ -1,4 +1,5 @@
 import bins
+import clouds
 import numpy as np
 import pinocchio as pin
 import pytest
@@ -152,7 +153,7 @@ def test_an_upright_part_stays_so_round_an_obstacle(robot, start, angle, lean):
 def test_a_resting_part_is_lifted_and_set_down_but_never_dragged(margin, linear):
     scene, oracle = poise.Scene([TABLE], margin), Oracle.of(UR5)
     start, beside = poise.solve_ik(UR5, ON_TABLE, HOME).q, poise.pose([0, -0.4, 0]) @ ON_TABLE
-    via = [poise.pose([0, -0.2, 0.1]) @ ON_TABLE] * linear
+    via = [poise.pose([0, -0.2, 0.15]) @ ON_TABLE] * linear
     plan = poise.plan_move(HOLDING, start, beside, via=via, linear=linear, scene=scene)
     assert move_fault(oracle, plan, start, plan.q[-1], scene) is None and len(plan.notes) == 2 * (not linear)
     poses = np.array([oracle.fk(q) for q in dense_postures(plan)])
@@ -229,3 +230,25 @@ def test_a_program_keeps_the_line_and_the_tilt(maker, tmp_path):
 def test_bad_input_is_named(options, message):
     with pytest.raises(poise.PoiseError, match=message):
         poise.plan_move(UR5, HOME, **{"goal": HOME} | options)
+
+
+def test_a_shallow_line_is_no_lift():
+    start, scene = poise.solve_ik(UR5, poise.pose([0, 0, -0.0015]) @ ON_TABLE, HOME).q, poise.Scene([TABLE])
+    for rise, ok in ((0.0017, False), (0.02, False), (0.3, True)):
+        plan = poise.plan_move(
+            HOLDING, start, poise.pose([0, -0.5, rise - 0.0015]) @ ON_TABLE, linear=True, scene=scene
+        )
+        assert plan.ok == ok and (ok or "not dragged" in plan.reason)
+
+
+def test_a_part_is_set_down_on_a_noisy_scan_and_a_missing_goal_is_passed_over():
+    rng = np.random.default_rng(0)
+    points = clouds.surface_points([TABLE], 200_000, rng)
+    scene = poise.Scene([poise.PointCloud(points + rng.normal(0, 0.001, points.shape))])
+    assert poise.plan_move(HOLDING, HOME, [np.nan * ON_TABLE, ON_TABLE], scene=scene).goal_index == 1
+    assert (
+        "as its radius"
+        in poise.plan_move(HOLDING, HOME, poise.pose([0, 0, -0.01]) @ ON_TABLE, scene=scene).reason
+    )
+    with pytest.raises(poise.PoiseError, match="millimetres"):
+        poise.PointCloud(1000 * points)

@@ -191,3 +191,24 @@ for each in (scene, scene.moved({"a": target}), None):
 assert set(sys.modules) == modules, set(sys.modules) - modules
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize("depth", [0.01, 0.02, 0.05])
+def test_it_backs_out_of_a_thin_sheet_by_a_short_way(depth):
+    robot = servoing.load_arm("ur5").robot
+    pose = robot.fk(HOME)
+    scene = poise.Scene([poise.Box([0.3, 0.3, 0.002], pose=poise.pose(pose[:3, 3] + [0, 0, depth]))])
+    found = run(robot, HOME, [pose] * 1000, scene)
+    tips = robot.fk(found.q)[:, :3, 3]
+    assert found.statuses[0] == "in collision" and found.is_still() and found.statuses[-1] == "blocked"
+    assert np.abs(tips - tips[0]).max() < depth + 0.02 and np.abs(np.diff(tips, axis=0)).max() < 0.3 * DT
+
+
+def test_the_status_tells_of_every_collision_with_a_noisy_cloud():
+    rng = np.random.default_rng(0)
+    points = clouds.surface_points([TABLE], 20_000, rng)
+    scenes = [poise.Scene([poise.PointCloud(points + rng.normal(0, 0.004, points.shape))]) for _ in range(60)]
+    scenes = [scene for scene in scenes for _ in range(16)]
+    found = run(UR5, HOME, circle(poise.pose([0, 0, -0.2]) @ FIRST, len(scenes)), scenes)
+    touching = np.array([poise.collides(UR5, *each) for each in zip(found.q[2:], scenes, strict=True)])
+    assert touching.any() and (np.array(found.statuses)[touching] == "in collision").all()

@@ -30,6 +30,7 @@ from poise.cli.options import (
 )
 from poise.cli.output import as_json, fixed, say, show, show_table, with_flags
 from poise.cli.pages import Html, save_page
+from poise.collision.point_cloud import PointCloud
 from poise.errors import PoiseError
 from poise.formats.plans.plan_json import plain
 from poise.formats.plans.save import Output, unfinished
@@ -41,6 +42,7 @@ from poise.model.checks import Floats, finite, per_joint
 from poise.model.load import Load
 from poise.model.poses import pose
 from poise.model.robot import Robot, one_tip
+from poise.model.scene import Scene
 from poise.model.units import FULL_TURN
 from poise.planning.moves.corridor import POINTS
 from poise.planning.moves.move import default_index, plan_move
@@ -216,6 +218,7 @@ def move(
     ends: EndpointOptions = _NO_ENDS,
     path: PathOptions = _ANY_PATH,
     scene: Annotated[Path | None, Parameter(group=SEARCH)] = None,
+    self_filter: Annotated[float | None, Parameter(group=SEARCH)] = None,
     aim: ObjectiveOptions = _SHORTEST,
     seed: Annotated[int, Parameter(group=SEARCH)] = 0,
     effort: Annotated[float, Parameter(group=SEARCH)] = 1,
@@ -229,6 +232,7 @@ def move(
 
     Args:
         scene: A YAML file of obstacles.
+        self_filter: Drop the points of its clouds that lie within this distance of the robot at --start.
         seed: The same seed gives the same plan.
         effort: 0 takes the first route that is found. More spends longer on finding a quicker one.
     """
@@ -239,6 +243,8 @@ def move(
     start, goal = ends.read("start", arm, units), ends.read_goal(arm, units)
     folders = options.package_dirs or ()
     obstacles = None if scene is None else load_scene(scene, robot=arm, package_dirs=folders)
+    if self_filter is not None:
+        obstacles = _without_robot(obstacles, arm, start, self_filter * units.metres)
     output, wanted = saving.checked(arm, units, robot, scene, ends.goals), aim.read(arm, units)
     planned = functools.partial(
         plan_move,
@@ -269,6 +275,16 @@ def move(
     goal = goal[max(plan.goal_index, 0)] if ends.goals else goal
     save_page(html, "plan", arm, plan, scene=obstacles, least_travel=shortest, start=start, goal=goal)
     return 0 if plan.ok else 1
+
+
+def _without_robot(scene: Scene | None, robot: Robot, start: Floats, padding: float) -> Scene:
+    if scene is None or start.ndim > 1:
+        raise PoiseError("--self-filter needs a --scene, and the joints in which it was scanned as --start.")
+    shapes = [
+        shape.without(robot, start, padding) if isinstance(shape, PointCloud) else shape
+        for shape in scene.obstacles
+    ]
+    return dataclasses.replace(scene, obstacles=shapes)
 
 
 def _flag(name: str) -> str:

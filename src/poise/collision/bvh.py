@@ -9,7 +9,7 @@ import math
 from poise.collision.gjk import core_distance
 from poise.collision.mesh_points import contains
 from poise.collision.solids import CLOSED, COARSE, DEEPEST, WITNESS, Tree, Wanted, is_mesh, point_gap, widened
-from poise.compute.lanes import Row, Span, local_floats, shared, subroutine, where
+from poise.compute.lanes import Row, Span, linked, local_floats, shared, subroutine, where
 from poise.compute.vectors import (
     IDENTITY,
     Frame,
@@ -26,12 +26,22 @@ from poise.compute.vectors import (
     unrotate,
 )
 
+#: The feature that the code for meshes belongs to.
+MESHES = "meshes"
 _STACK = 3 * (2 * DEEPEST + 2)
 
 
-@subroutine
+@shared
 def exact_gap(a: Tree, b: Tree, T_b_a: Frame, wanted: Wanted) -> float:
     """The gap, where it lies between `near` and `far`; else some number on the same side of those."""
+    if is_mesh(a.solid) or is_mesh(b.solid):
+        return _mesh_gap(a, b, T_b_a, wanted)
+    radii = a.solid.radius + b.solid.radius
+    return core_distance(a.solid, b.solid, T_b_a, max(wanted.near, 0.0) + radii, wanted.far + radii) - radii
+
+
+@linked(MESHES)
+def _mesh_gap(a: Tree, b: Tree, T_b_a: Frame, wanted: Wanted) -> float:
     radii = radius_of(a) + radius_of(b)
     if _holds(b, a, T_b_a) or _holds(a, b, invert(T_b_a)):
         return -radii

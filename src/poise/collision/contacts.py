@@ -7,11 +7,11 @@ from poise.collision.bvh import leaf_frame, nearest_leaves, node_of, radius_of
 from poise.collision.clouds.index import Cloud, cloud_of
 from poise.collision.clouds.search import nearest_point, point_distances
 from poise.collision.clouds.tree import point_lanes
-from poise.collision.distance import Arm, Obstacles, obstacle_gap
+from poise.collision.distance import Arm, Obstacles
 from poise.collision.gjk import core_distance
 from poise.collision.solids import Tree, Wanted, is_cloud
-from poise.compute.driver import first_lane, lane_numbers, least
-from poise.compute.lanes import Real, Row, Span, any_lane, like, pick, rint, shared, subroutine, where
+from poise.compute.driver import lane_numbers
+from poise.compute.lanes import Real, Row, Span, like, pick, rint, shared, subroutine, where
 from poise.compute.vectors import (
     IDENTITY,
     ZERO,
@@ -21,7 +21,6 @@ from poise.compute.vectors import (
     advance,
     compose,
     cross,
-    dot,
     load_frame,
     locate,
     norm,
@@ -29,7 +28,6 @@ from poise.compute.vectors import (
     relate,
     rotate,
     scale,
-    sub,
 )
 
 #: A gap; a point of the first body, on the line along which it is measured; and the unit normal, which points
@@ -39,8 +37,6 @@ NO_CONTACT: Contact = (math.inf, ZERO, ZERO)
 
 #: The step (m or rad) of the central differences that give a normal.
 _STEP = 2e-6
-#: A way out of an obstacle is sought this far (m) off, and then twice as far, so many times.
-_FIRST_PROBE, _PROBES = 0.002, 9
 
 
 @shared
@@ -126,7 +122,7 @@ def _to_cloud(tree: Tree, cloud: Cloud, T_cloud_solid: Frame, far: float) -> Con
     if index < 0:
         return NO_CONTACT
     point = point_lanes(cloud.columns, index, 0.0)
-    beside = advance(like(lanes, point), _along_axes(lanes), _STEP)
+    beside = advance(like(lanes, point), along_axes(lanes), _STEP)
     d = point_distances(
         tree,
         locate(T_cloud_solid, beside),
@@ -138,7 +134,7 @@ def _to_cloud(tree: Tree, cloud: Cloud, T_cloud_solid: Frame, far: float) -> Con
 
 
 @shared
-def _along_axes(lanes: Real) -> Vec:
+def along_axes(lanes: Real) -> Vec:
     """+x, -x, +y, -y, and then +z and -z."""
     sense = 1.0 - 2.0 * (lanes - 2.0 * rint(0.5 * lanes - 0.25))
     return (
@@ -146,41 +142,6 @@ def _along_axes(lanes: Real) -> Vec:
         where(abs(lanes - 2.5) < 1.0, sense, 0.0),
         where(lanes > 3.0, sense, 0.0),
     )
-
-
-@shared
-def _along_diagonals(lanes: Real) -> Vec:
-    x, y, z = _along_axes(lanes)
-    size = 3.0**-0.5
-    return (
-        size * (x + y + z),
-        where(abs(abs(lanes - 3.5) - 2.0) < 1.0, size, -size),
-        where(lanes > 3.0, size, -size),
-    )
-
-
-@subroutine
-def way_out(arm: Arm, obstacles: Obstacles, pair: int, T_base_body: Frame) -> Contact:
-    """For a body that lies in an obstacle: its contact where a short shift frees it, with a negative gap."""
-    index, k = divmod(pair - len(arm.pairs), len(obstacles.solids))
-    lanes, (x, y, z, origin), margin = lane_numbers(), T_base_body, obstacles.margin
-    for probe in range(2 * _PROBES):
-        distance = _FIRST_PROBE * (1 << probe // 2)
-        shifts = scale(_along_diagonals(lanes) if probe % 2 else _along_axes(lanes), distance)
-        T_obstacle_body = relate(
-            obstacles.solids[k].frame, (like(lanes, x), like(lanes, y), like(lanes, z), add(shifts, origin))
-        )
-        wanted = Wanted(margin + 2 * _STEP, like(lanes, math.inf), like(lanes, margin + distance))
-        gaps = min(
-            obstacle_gap(arm, arm.bodies[index], obstacles, k, T_obstacle_body, wanted) - margin, distance
-        )
-        if any_lane(gaps > 2 * _STEP):
-            shift = pick(shifts, first_lane(gaps == -least(-gaps)))
-            gap, point, normal = contact_of(
-                arm, obstacles, pair, (x, y, z, add(origin, shift)), IDENTITY, 2 * distance
-            )
-            return min(gap - dot(shift, normal), 0.0), sub(point, shift), normal
-    return NO_CONTACT
 
 
 @shared

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from poise.collision.broad_phase import STACK, next_near
 from poise.collision.bvh import exact_gap
-from poise.collision.clouds.index import Cloud, Clouds, cloud_of
+from poise.collision.clouds.index import CLOUDS, Cloud, Clouds, cloud_of
 from poise.collision.clouds.search import cloud_gap, may_meet
 from poise.collision.solids import (
     COARSE,
@@ -33,6 +33,7 @@ from poise.compute.lanes import (
     Span,
     any_lane,
     like,
+    linked,
     local_floats,
     pick,
     put,
@@ -118,7 +119,7 @@ def least_gap(arm: Arm, obstacles: Obstacles, frames: Span, gap: Real, enough: f
     return gap_bound(arm, obstacles, frames, gap, enough, like(gap, math.inf))
 
 
-@subroutine
+@linked()
 def gap_bound(
     arm: Arm, obstacles: Obstacles, frames: Span, gap: Real, enough: float, exact: Real
 ) -> tuple[Real, Real]:
@@ -252,7 +253,7 @@ def _body_gap(arm: Arm, body: Row, other: Tree, T_other_body: Frame, wanted: Wan
     return gap
 
 
-@subroutine
+@linked(CLOUDS)
 def _cloud_gap(arm: Arm, body: Row, cloud: Cloud, T_cloud_body: Frame, wanted: Wanted) -> Real:
     """The same for a body and a cloud."""
     (near, exact, far), gap = wanted, like(wanted.far, math.inf)

@@ -10,11 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from poise.collision.bounding_volumes import rounded_box
+from poise.collision.bvh import MESHES
 from poise.collision.bvh_build import build_bvh_kernel
 from poise.collision.clouds.index import NO_CLOUDS, Clouds, PointSet, index_of, joined
 from poise.collision.distance import BODY, PAIR, Arm
 from poise.collision.solids import CLOSED, CLOUD, LEAKY, MESH, SOLID
 from poise.collision.topology import classify
+from poise.compute.kernel import require
 from poise.model.bodies import Body
 from poise.model.checks import Floats, frozen
 from poise.model.poses import frame_of
@@ -208,6 +210,7 @@ def _envelope(solids: Sequence[Solid]) -> Solid:
 
 def _build_bvh(surface: Surface) -> tuple[bytes, Any]:
     """A surface's envelope, as a row that lacks its last field, and its tree in the envelope's frame."""
+    require(MESHES)
     used = surface.vertices[np.bincount(surface.faces.ravel(), minlength=len(surface.vertices)) > 0]
     frame, half, radius, reach = rounded_box(used, np.zeros(len(used)))
     corners, traits = classify(surface.vertices, surface.faces, surface.solid)

@@ -1,5 +1,6 @@
 """An obstacle made of measured points."""
 
+import functools
 import os
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
@@ -20,6 +21,7 @@ from poise.model.shapes import Shape
 from poise.model.units import SIZES, unit_named
 
 MAX_POINTS = 50_000_000
+_SAMPLES = 64
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
@@ -56,6 +58,11 @@ class PointCloud(Shape):
         self._settle(_memo={}, pose=pose, name=name, frame=frame)
         self._settle(radius=number(radius, "PointCloud's radius"), **_fields(_measured(points, units)))
         super().__post_init__()
+        if units is None and _seem_millimetres(self.points, self.pose):
+            raise PoiseError(
+                'PointCloud\'s points lie over 100 m off, and seem to be in millimetres. Give units="mm", '
+                'or units="m" if they are meant so.'
+            )
 
     def without(self, robot: Robot, q: Any, padding: float = 0.02) -> "PointCloud":
         """A new cloud that lacks the points on a robot, its tools and what it holds.
@@ -68,6 +75,14 @@ class PointCloud(Shape):
         distance = number(padding, "padding", zero=True) + self.radius
         return self._changed(**_fields(points_off_robot(self.points, self.pose, robot, q, distance)))
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return functools.partial(PointCloud, units="m", frame=self.frame), (
+            self.points,
+            self.radius,
+            self.pose,
+            self.name,
+        )
+
     def __len__(self) -> int:
         return len(self.points)
 
@@ -77,6 +92,16 @@ class PointCloud(Shape):
 
     def __repr__(self) -> str:
         return f"PointCloud({len(self):,} points, radius={self.radius:g}, name={self.name!r})"
+
+
+def _seem_millimetres(points: Floats, pose: Floats) -> bool:
+    """Whether, read as millimetres, they would be a dense scan near the robot; and as metres, far from it."""
+    sample = points[:: len(points) // _SAMPLES + 1] @ pose[:3, :3].T + pose[:3, 3]
+    if len(points) < 1000 or not 100 < np.abs(sample).max(axis=1).min() < 5000:
+        return False
+    some = points[:: len(points) // _SAMPLES][:16]
+    spacings = [np.partition(np.abs(points - point).max(axis=1), 1)[1] for point in some]
+    return bool(0.1 < np.median(spacings) < 20)
 
 
 def _fields(points: Floats) -> dict[str, Any]:

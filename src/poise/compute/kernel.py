@@ -1,5 +1,6 @@
 """Entry points from Python into compiled code."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -32,6 +33,18 @@ class Kernel:
 
         if self.run == self._compile_and_run:  # or else another caller came first
             self.run = entry_point(self.function, example)
+
+
+@functools.cache
+def require(feature: str) -> None:
+    """Let kernels call the `linked` functions of a feature from now on."""
+
+    def link() -> None:
+        from poise.compute.cpu.compiler import link_feature
+
+        link_feature(feature)
+
+    on_compiler_thread(link)
 
 
 def record(**fields: Any) -> np.dtype[Any]:

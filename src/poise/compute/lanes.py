@@ -24,6 +24,8 @@ Value = TypeVar("Value")
 
 #: Every function that kernels may call, and whether it is inlined into its callers.
 SHARED: dict[Callable[..., Any], bool] = {}
+#: Those of them that are `linked`, each with its feature.
+LINKED: dict[Callable[..., Any], str] = {}
 
 
 def shared(function: Function) -> Function:
@@ -36,6 +38,20 @@ def subroutine(function: Function) -> Function:
     """Like `shared`, for a function so long that a copy in each caller would slow compilation."""
     SHARED[function] = False
     return function
+
+
+def linked(feature: str = "") -> Callable[[Function], Function]:
+    """Like `subroutine`, for a function so large that it is compiled once, and all CPU kernels call that.
+
+    With a `feature`, it is compiled only once `require` has named that, and may not be called before. It must
+    then return one real.
+    """
+
+    def decorate(function: Function) -> Function:
+        LINKED[function] = feature
+        return subroutine(function)
+
+    return decorate
 
 
 def where(mask: Mask, chosen: Value, otherwise: Value) -> Value:

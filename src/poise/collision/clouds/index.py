@@ -8,7 +8,7 @@ import numpy as np
 
 from poise.collision.clouds.grid import GRID, build_grid
 from poise.collision.clouds.tree import CENTRE, CHILDREN, HALF, build_tree
-from poise.compute.kernel import record
+from poise.compute.kernel import record, require
 from poise.compute.lanes import Row, Span, shared
 from poise.model.checks import Floats, frozen
 from poise.model.immutable import Immutable
@@ -21,6 +21,10 @@ CLOUD_ROW = record(
     squares=int,
     **{name: GRID[name].shape or float for name in GRID.names or ()},
 )
+
+
+#: The feature that the code for clouds belongs to.
+CLOUDS = "clouds"
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +68,7 @@ def cloud_of(clouds: Clouds, solid: Row) -> Cloud:
 
 def index_of(point_set: PointSet) -> Clouds:
     """The tables of one cloud. Call it through `derived`."""
+    require(CLOUDS)
     nodes, columns = build_tree(point_set.points)
     centre, half = (nodes[0, row : row + 3 * CHILDREN : CHILDREN] for row in (CENTRE, HALF))
     grid, squares = build_grid(point_set.points, centre - half, centre + half)

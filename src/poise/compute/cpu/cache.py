@@ -47,22 +47,23 @@ class KernelCache:
             for locator in (*chosen, caching.UserWideCacheLocator)
         ]
 
-    def load(self) -> Any:
-        """The compiled kernel, or None."""
+    def load(self, prepare: Callable[[Any], None]) -> Any:
+        """The compiled kernel, or None. `prepare` first gets the calls that were saved with it."""
         for path in self._paths:
             with contextlib.suppress(OSError):
                 content = path.read_bytes()
                 if content[:_SEAL] == self._seal(content[_SEAL:]):
-                    arguments, parts = pickle.loads(content[_SEAL:])
+                    arguments, calls, parts = pickle.loads(content[_SEAL:])
                     if arguments == self._arguments:
+                        prepare(calls)
                         return compiler.CompileResult._rebuild(self._context, *parts)
         return None
 
-    def save(self, compiled: Any) -> None:
+    def save(self, compiled: Any, calls: Any) -> None:
         """Write to the first folder that allows it."""
         if compiled.library.has_dynamic_globals:  # addresses, which hold in this process alone
             return
-        payload = serialize.dumps((self._arguments, compiled._reduce()))
+        payload = serialize.dumps((self._arguments, calls, compiled._reduce()))
         for path in self._paths:
             draft = path.with_suffix(f".{uuid.uuid4().hex[:16]}.tmp")
             try:

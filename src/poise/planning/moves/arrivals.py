@@ -16,8 +16,8 @@ from poise.planning.timing.limits import motion_limits
 
 #: The other branches of so many of the nearest goals are tried, once every goal has been.
 _WITH_BRANCHES = 8
-#: A resting object is lifted this much (m) more than it needs on a level, or some multiple of the sum.
-_SPARE_HEIGHT, _HEIGHT_FACTORS = 0.01, (1, 3, 9)
+#: A resting object is lifted by one of these multiples of what it needs on a level.
+_HEIGHT_FACTORS = (1, 2, 4, 8, 16)
 
 
 class Arrival(NamedTuple):
@@ -73,7 +73,7 @@ def lift(job: MoveJob, q: Floats) -> LinearLeg | Blocked:
     poses, failures = poses_of(job.robot, q), []
     directions = vertical_of(job.robot), -poses[0, :3, 2], poses[0, :3, 2]
     for direction, factor in itertools.product(directions, _HEIGHT_FACTORS):
-        shift = factor * (job.resting.height + _SPARE_HEIGHT) * direction
+        shift = factor * job.resting.height * direction
         if isinstance(leg := _shifted(job, q, poses, shift), LinearLeg):
             return leg
         failures.append(leg)
@@ -102,7 +102,12 @@ def why_no_arrival(job: MoveJob, near: Floats, goals: Floats, approach: Floats |
     index, q = next(goal_postures(job, near, goals), (0, None))
     if q is not None and isinstance(leg := _retreat(job, q, approach), Blocked):
         return among(goals, index, f"going back from it, {leg.reason(job)}")
-    return among(goals, 0, goal_fault(job, near, goals[0]))
+    return fault_of_first(job, near, goals)
+
+
+def fault_of_first(job: MoveJob, near: Floats, goals: Floats) -> str:
+    index = int(np.isnan(goals.reshape(len(goals), -1)).any(axis=1).argmin())
+    return among(goals, index, goal_fault(job, near, goals[index]))
 
 
 def among(goals: Floats, index: int, cause: str) -> str:

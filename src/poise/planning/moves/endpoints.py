@@ -14,7 +14,7 @@ from poise.ik.all_ik import all_ik, by_travel
 from poise.ik.diagnose import collision
 from poise.ik.solve import solve_ik
 from poise.ik.tasks import SAFETY_MARGIN
-from poise.model.batches import map_joints
+from poise.model.batches import fill_nan_rows, map_joints
 from poise.model.checks import Floats, finite, floats
 from poise.model.joint_values import READING_ERROR, off_chain_values, split_by_name
 from poise.model.poses import check_poses, one_pose
@@ -63,15 +63,17 @@ def checked_end(robot: Robot, value: ArrayLike, name: str) -> Floats:
 
 
 def checked_goals(robot: Robot, value: ArrayLike) -> Floats:
-    """A caller's goal or goals, with a first axis that counts them."""
+    """A caller's goal or goals, with a first axis that counts them. One that holds NaN is passed over."""
     goals = floats(value, "goal")
     if goals.shape == robot.pose_shape or goals.shape[1:] not in (robot.pose_shape, robot.lower.shape):
         return checked_end(robot, goals, "goal")[None]
     if not 0 < len(goals) <= MAX_GOALS:
         raise PoiseError(f"goal has {len(goals):,} alternatives; give 1 to {MAX_GOALS:,}.")
+    filled, missing = fill_nan_rows(goals, np.zeros(goals.shape[1:]) + (np.eye(4) if goals.ndim > 2 else 0))
+    finite(goals if missing.all() else filled, "goal")
     if goals.ndim > 2:
-        check_poses(finite(goals, "goal"), "goal")
-    return finite(goals, "goal")
+        check_poses(filled, "goal")
+    return goals
 
 
 def checked_via(robot: Robot, via: Any) -> dict[str, Any]:

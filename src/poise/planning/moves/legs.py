@@ -10,6 +10,7 @@ from poise.model.checks import Floats
 from poise.planning.moves.arrivals import (
     among,
     arrivals,
+    fault_of_first,
     goal_fault,
     goal_postures,
     is_valid_end,
@@ -108,11 +109,7 @@ def _linear_from(job: MoveJob, q: Floats, stops: dict[str, Floats], goals: Float
         failures.append(leg)
     if len(goals) == 1:
         return _linear_fault(job, q, goals[0], failures[0], GOAL)
-    return (
-        among(goals, order[0], failures[0].reason(job))
-        if order
-        else among(goals, 0, goal_fault(job, q, goals[0]))
-    )
+    return among(goals, order[0], failures[0].reason(job)) if order else fault_of_first(job, q, goals)
 
 
 def _linear_to(job: MoveJob, q: Floats, stop: Floats) -> LinearLeg | Blocked:

@@ -21,7 +21,8 @@ from poise.planning.moves.line_following import (
     ToolLine,
     follow_line,
 )
-from poise.planning.moves.upright import are_upright, poses_of
+from poise.planning.moves.resting import Resting
+from poise.planning.moves.upright import are_upright, poses_of, vertical_of
 from poise.planning.timing.limits import motion_limits
 from poise.planning.timing.proof import tubes_of
 from poise.planning.timing.spline import Spline, interpolating
@@ -33,6 +34,8 @@ _ANY_CONTACT = CONTACT._replace(resolution=1.0)
 _OTHER_ENDS, _SPREAD = 12, 0.4
 #: A piece whose ends are free may be blocked only by its tube. It is then tried in so many steps.
 _FINE_STEPS = 256
+#: The sine of the least slope at which a line lifts an object, and doesn't drag it.
+_STEEP = 0.5
 #: A line shorter than this (m and rad) is no move.
 _NO_MOVE = 1e-9
 
@@ -123,7 +126,7 @@ def _attempt(job: MoveJob, line: ToolLine, start: Floats, end: Floats) -> Linear
         followed = follow_line(job.robot, line, start, end, steps)
         if isinstance(followed, Stopped):
             return Blocked(*followed, collides=False)
-        blocked, is_certain = _blockage(job, followed)
+        blocked, is_certain = _blockage(job, line, followed)
         if blocked is None:
             return LinearLeg(followed.path, line, followed.deviation)
         if is_certain:
@@ -132,7 +135,7 @@ def _attempt(job: MoveJob, line: ToolLine, start: Floats, end: Floats) -> Linear
     return blocked
 
 
-def _blockage(job: MoveJob, followed: Followed) -> tuple[Blocked | None, bool]:
+def _blockage(job: MoveJob, line: ToolLine, followed: Followed) -> tuple[Blocked | None, bool]:
     """Where a path is first blocked, and whether one of its knots shows that.
 
     From a resting end up to the first knot that is free, objects may rest. They must be free somewhere.
@@ -146,6 +149,9 @@ def _blockage(job: MoveJob, followed: Followed) -> tuple[Blocked | None, bool]:
     valid = (rests | (gaps > 0)) & are_upright(job.robot, job.cell, job.robot.fk(points))
     if not valid.all():
         return Blocked(knots[valid.argmin()], points[valid.argmin()], collides=True), True
+    if job.resting and _drags(job.resting, line, rests):
+        knot = int(np.where(rests[0], rests.argmin() - 1, len(rests) - rests[::-1].argmin()))
+        return Blocked(knots[knot], points[knot], collides=True), False
     tubes, inside = tubes_of(followed.path, motion_limits(job.robot))
     if not inside.all():
         return Blocked(knots[inside.argmin()], points[inside.argmin()], collides=False), False
@@ -163,6 +169,12 @@ def _blockage(job: MoveJob, followed: Followed) -> tuple[Blocked | None, bool]:
     piece = int(np.isfinite(contacts).argmax())
     q = points[piece] + contacts[piece] * (points[piece + 1] - points[piece])
     return Blocked(knots[piece], q, collides=True), bool(end_gaps(job.cell, q) <= 0 and not resting[piece])
+
+
+def _drags(resting: Resting, line: ToolLine, rests: Any) -> bool:
+    """Whether an object rests for longer than a lift would take, on a line that is not steep."""
+    is_steep = (np.abs(line.shifts @ vertical_of(resting.robot)) >= _STEEP * line.length).all()
+    return bool(not is_steep and rests.sum() / (len(rests) - 1) * line.length > resting.height)
 
 
 def end_fault(job: MoveJob, q: Floats) -> str:

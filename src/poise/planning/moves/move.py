@@ -47,6 +47,7 @@ _MIN_GAIN = 1e-3
 #: The radius (m) within which a controller may round a row.
 _BLEND = 1e-3
 MAX_EFFORT = 10_000
+_LONGEST_APPROACH = 4.0
 #: How far (rad or m) a program's joint moves may leave a stiff move, and a linear one.
 _STIFF_TOLERANCE, _LINEAR_TOLERANCE = 0.02, 1e-4
 
@@ -145,7 +146,7 @@ def plan_move(
     )
     found = linear_legs(job, stops, goals) if linear else free_legs(job, stops, goals, approach)
     if isinstance(found, str):
-        return Plan.failure(robot, found, objective=objective)
+        return Plan.failure(robot, job.resting.hinted(found) if job.resting else found, objective=objective)
     plans = []
     for leg in found.legs:
         if isinstance(leg, LinearLeg):
@@ -210,6 +211,8 @@ def _checked_lines(linear: Any, speed: Any, approach: ArrayLike | None, objectiv
         return None
     if (vector := finite(approach, "approach")).shape not in ((), (3,)):
         raise PoiseError(f"approach must be a distance or a vector of three, not {approach!r:.80}.")
+    if np.abs(vector).max() > _LONGEST_APPROACH:
+        raise PoiseError(f"approach is {np.abs(vector).max():g} m long. Is it in millimetres?")
     return vector * (1 if vector.ndim else np.array([0.0, 0.0, 1.0]))
 
 

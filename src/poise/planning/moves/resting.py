@@ -3,8 +3,6 @@
 import functools
 from dataclasses import dataclass
 
-import numpy as np
-
 from poise.collision.batch import Cell
 from poise.collision.cells import allowed_in, cell_of, holding, model_in
 from poise.collision.solids import CLOUD
@@ -14,8 +12,9 @@ from poise.model.robot import Robot
 from poise.model.scene import Scene
 from poise.planning.moves.endpoints import least_gap_of
 
-#: How far (m) a resting object may reach into a solid, or past a cloud's points.
+#: How far (m) a resting object may reach into a solid.
 RESTING_OVERLAP = 0.002
+_SPARE_HEIGHT = 0.008
 
 
 @dataclass(frozen=True)
@@ -37,31 +36,50 @@ class Resting:
         return self.robot.without_object(), self.scene.without(names) if names else self.scene
 
     @functools.cached_property
-    def cells(self) -> tuple[Cell, Cell]:
-        """A resting posture is free in both.
+    def cells(self) -> list[Cell]:
+        """A resting posture is free in all of them.
 
-        In the first, the objects meet no obstacle. In the second they do, inset by the overlap.
+        In the first, the objects meet no obstacle. In the others they meet the solids, and the clouds' bare
+        points, each inset by their overlap.
         """
         loaded, obstacles = holding(self.robot, self.scene), self.cell.obstacles
-        names = {held.name for held in loaded.objects}
+        names, are_clouds = {held.name for held in loaded.objects}, obstacles.solids["traits"] & CLOUD != 0
         allowed = allowed_in(self.cell, obstacles.allowed).reshape(len(self.cell.arm.bodies), -1)
         allowed[[name in names for name in model_in(self.robot, self.scene).names]] = True
-        smaller = cell_of(loaded.derived(_with_inset_objects), self.scene)
-        solids = smaller.obstacles.solids.copy()
-        solids["radius"][solids["traits"] & CLOUD != 0] = 0.0
-        return (
-            self.cell._replace(obstacles=obstacles._replace(allowed=allowed)),
-            smaller._replace(obstacles=smaller.obstacles._replace(solids=solids, margin=0.0)),
+        cells, solids = (
+            [self.cell._replace(obstacles=obstacles._replace(allowed=allowed))],
+            obstacles.solids.copy(),
         )
+        solids["radius"][are_clouds] = 0.0
+        for met, depth in ((~are_clouds, RESTING_OVERLAP), (are_clouds, self.overlap)):
+            if met.any():
+                cell = cell_of(_with_inset_objects(loaded, depth), self.scene)
+                allowed = allowed_in(cell, cell.obstacles.allowed).reshape(-1, len(met)) | ~met
+                cells.append(
+                    cell._replace(
+                        obstacles=cell.obstacles._replace(solids=solids, allowed=allowed, margin=0.0)
+                    )
+                )
+        return cells
+
+    @functools.cached_property
+    def overlap(self) -> float:
+        """How far (m) an object may reach past a cloud's points, whose radius tells how noisy they are."""
+        solids = self.cell.obstacles.solids
+        return float(solids["radius"][solids["traits"] & CLOUD != 0].max(initial=RESTING_OVERLAP))
 
     @property
     def height(self) -> float:
-        """A lift by this much (m) frees an object from what is level under it."""
-        solids = self.cell.obstacles.solids
+        """A lift by this much (m) frees an object from what is level under it, with some to spare."""
+        return self.scene.margin + 2 * self.overlap + _SPARE_HEIGHT
+
+    def hinted(self, reason: str) -> str:
+        """A reason for a failure, with the limits on resting if it is about a held object."""
+        if not any(f"{held.name} co" in reason for held in holding(self.robot, self.scene).objects):
+            return reason
         return (
-            self.scene.margin
-            + RESTING_OVERLAP
-            + float(np.max(solids["radius"] * (solids["traits"] & CLOUD != 0), initial=0))
+            f"{reason}. At an end, a held object may rest {RESTING_OVERLAP:g} m deep in a solid, or as deep "
+            f"in a cloud as its radius; and it must be lifted off, not dragged"
         )
 
     def rests_in(self, q: Floats) -> bool:
@@ -71,10 +89,11 @@ class Resting:
         )
 
 
-def _with_inset_objects(robot: Robot) -> Robot:
+@functools.lru_cache(4)
+def _with_inset_objects(robot: Robot, depth: float) -> Robot:
     smaller = robot.without_object()
     for name, link, shapes, touching in robot.objects:
         smaller = smaller.with_object(
-            [inset(shape, RESTING_OVERLAP) for shape in shapes], name=name, link=link, touching=touching
+            [inset(shape, depth) for shape in shapes], name=name, link=link, touching=touching
         )
     return smaller

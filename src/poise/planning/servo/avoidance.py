@@ -9,7 +9,7 @@ import math
 from typing import NamedTuple
 
 from poise.collision.batch import Cell
-from poise.collision.contacts import Contact, carriers_of, contact_of, frame_in_lane, way_out
+from poise.collision.contacts import Contact, carriers_of, contact_of, frame_in_lane
 from poise.collision.distance import Obstacles, gap_bound, least_gap, part_count, part_of
 from poise.collision.motion_bounds import bound_speeds, part_speed, speed_scratch_size
 from poise.compute.driver import borrow_lanes, first_lane, give_back, lane_numbers, lane_scratch, least
@@ -40,6 +40,7 @@ from poise.compute.vectors import (
 )
 from poise.model.chain import Chain
 from poise.model.kinematics import frame_scratch_size, link_frames
+from poise.planning.servo.escape import update_escape
 from poise.planning.servo.state import (
     BACKING_AWAY,
     IN_COLLISION,
@@ -72,8 +73,8 @@ _MEMORY = 0.05
 _CAUTION = 2.0
 #: An obstacle that seems to come on faster (m/s) has been put there, and has not moved there.
 _FASTEST = 2.0
-#: Of the pairs that collide, so many are let past, and so many of those are pushed apart.
-_MAX_COLLIDING, _MAX_PUSHED = 32, 4
+#: So many pairs that collide are let past.
+_MAX_COLLIDING = 32
 
 
 class Line(NamedTuple):
@@ -99,14 +100,16 @@ def avoid(model: ServoModel, state: ServoState, out: Inequalities) -> tuple[int,
 
     Returns a status, and whether the model's `allowed` now holds the pairs that the arm may move in.
     """
-    (chain, arm, obstacles), progress = model.cell, state.progress[0]
+    (chain, arm, obstacles), escapes = model.cell, state.progress[0].escapes != 0
+    if escapes:  # what was let past stays so until the arm is out
+        obstacles = with_allowed(obstacles, model.allowed, obstacles.margin)
     line = _line_ahead(model, state, lane_scratch(frame_scratch_size(chain)))
     rates, speeds = lane_scratch(chain.size), borrow_lanes(speed_scratch_size(chain, arm))
     for j in range(chain.size):
         rates[j] = like(line.times, state.velocity[j])
     bound_speeds(chain, arm, line.frames, rates, like(line.times, line.horizon), speeds)
     _forget_old(state, part_count(arm), arm.exposed)
-    colliding, is_trapped, spacing = 0, False, pick(line.times, 1)
+    colliding, cluster, is_trapped, spacing = 0, 0, False, pick(line.times, 1)
     for index in range(part_count(arm)):
         speed = part_speed(chain, arm, line.frames, rates, speeds, index)
         far = _standoff(model.cell, index) + min(
@@ -120,19 +123,21 @@ def avoid(model: ServoModel, state: ServoState, out: Inequalities) -> tuple[int,
             pair = int(pick(pairs, 0))
             if pick(gaps, 0) > _TOUCHING or pair < len(arm.pairs) or colliding == _MAX_COLLIDING:
                 break
-            obstacles = _let_past(model, obstacles, pair - len(arm.pairs), colliding == 0)
-            if colliding < _MAX_PUSHED:
-                carrier = carriers_of(arm, obstacles, pair)
-                way = way_out(arm, obstacles, pair, frame_in_lane(line.frames, carrier[0], 0))
-                _remember(state, line, 0, way, (carrier[0], 0, -1), progress.time)
+            obstacles = _let_past(model, obstacles, pair - len(arm.pairs), colliding == 0 and not escapes)
+            cluster = index if colliding == 0 else cluster
             colliding += 1
         if index < min(arm.exposed, len(state.oncoming)):
             _watch(model, state, line, index, pick(gaps < far, 0), pick(far, 0))
         is_trapped |= pick(gaps, 0) <= 0.0
         _renew_part(Cell(chain, arm, obstacles), state, line, index, (gaps, pairs), far)
     give_back(speeds)
+    if colliding or escapes:
+        update_escape(model, state, Cell(chain, arm, obstacles), cluster)
     is_pushed = _write_inequalities(model, state, line, out)
-    return IN_COLLISION if colliding or is_trapped else BACKING_AWAY if is_pushed else TRACKING, colliding > 0
+    return (
+        IN_COLLISION if colliding or escapes or is_trapped else BACKING_AWAY if is_pushed else TRACKING,
+        colliding > 0 or escapes,
+    )
 
 
 @shared
@@ -190,10 +195,17 @@ def with_allowed(obstacles: Obstacles, allowed: Span, margin: float) -> Obstacle
 
 @shared
 def _let_past(model: ServoModel, obstacles: Obstacles, entry: int, is_first: bool) -> Obstacles:
-    """The obstacles, of which one more may touch a body."""
+    """The obstacles, of which one may now touch a body, and the bodies beyond it, which may have
+    gone through.
+    """
     for at in range(len(model.allowed) if is_first else 0):
         model.allowed[at] = len(obstacles.allowed) > 0 and obstacles.allowed[at]
-    model.allowed[entry] = True
+    (chain, arm, _), (body, obstacle) = model.cell, divmod(entry, len(obstacles.solids))
+    for other in range(len(arm.bodies)):
+        frame = arm.bodies[other].carrier
+        while frame > arm.bodies[body].carrier:
+            frame = chain.stages[frame - 1].parent
+        model.allowed[other * len(obstacles.solids) + obstacle] |= frame == arm.bodies[body].carrier
     return with_allowed(obstacles, model.allowed, obstacles.margin)
 
 
@@ -253,7 +265,7 @@ def _renew_part(
         )
         contact = contact_of(cell.arm, cell.obstacles, pair, T_base_first, T_base_second, pick(far, lane))
         _slide_along(state, line, lane, contact, (first, second, part))
-        _remember(state, line, lane, contact, (first, second, part), math.inf)
+        _remember(state, line, lane, contact, (first, second, part))
 
 
 @subroutine
@@ -279,7 +291,7 @@ def _slide_along(
 
 @subroutine
 def _remember(
-    state: ServoState, line: Line, lane: int, contact: Contact, owners: tuple[int, int, int], expires: float
+    state: ServoState, line: Line, lane: int, contact: Contact, owners: tuple[int, int, int]
 ) -> None:
     """Add a contact of two frames and a part. Where there is no room, it replaces the widest."""
     (gap, point, normal), progress = contact, state.progress[0]
@@ -295,7 +307,7 @@ def _remember(
             frame_in_lane(line.frames, row.second, lane),
         )
         row.point, row.anchor = locate(T_base_first, point), locate(T_base_second, point)
-        row.normal, row.gap, row.expires = unrotate(T_base_second, normal), gap, expires
+        row.normal, row.gap, row.expires = unrotate(T_base_second, normal), gap, math.inf
 
 
 @subroutine
@@ -314,7 +326,7 @@ def _write_inequalities(model: ServoModel, state: ServoState, line: Line, out: I
             _add_gradient(model.cell.chain, line.frames, lane, frame, (point, normal, sense), gradient)
         oncoming = (
             state.oncoming[contact.part]
-            if 0 <= contact.part < min(model.cell.arm.exposed, len(state.oncoming))
+            if contact.part < min(model.cell.arm.exposed, len(state.oncoming))
             else 0.0
         )
         room = min(pick(gaps, lane), 1.0) - standoff - _CAUTION * oncoming * line.horizon

@@ -137,6 +137,13 @@ class Servo:
         cell = cell_of(self.robot, scene)
         if len(self._allowed) != (pairs := len(cell.arm.bodies) * len(cell.obstacles.solids)):
             self._allowed = np.empty(pairs, bool)
+        if (
+            scene is None
+            or self._scene is None
+            or scene.names != self._scene.names
+            or cell.arm.bodies is not self._model.cell.arm.bodies
+        ):
+            self._state.progress["escapes"] = 0  # its table of the pairs that are let past no longer fits
         earlier = self._model.cell if self._model.cell.arm.bodies is cell.arm.bodies else cell
         self._model, self._scene = (
             _new(ServoModel, (cell, *self._settings, self._allowed, earlier.obstacles)),

@@ -35,6 +35,8 @@ TARGET = record(pose=(4, 3), last_twist=(2, 3), twist=(2, 3))
 #: is under way if `detour` is set, and the next is not sought before `next_search`. `scene_age` is the time
 #: since the scene before this tick's was new. For the time `stalled`, the error has not got under
 #: `least_error`.
+#: In a collision, `escapes` is set once the detour's end is a way out, for the joints to take at
+#: `escape_speed`.
 PROGRESS = record(
     time=float,
     status=int,
@@ -49,6 +51,9 @@ PROGRESS = record(
     scene_age=float,
     least_error=float,
     stalled=float,
+    escapes=int,
+    escape_speed=float,
+    escape_tries=int,
 )
 
 

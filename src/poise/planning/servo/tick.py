@@ -4,17 +4,21 @@ import math
 
 from poise.collision.batch import Cell
 from poise.collision.continuous import CONTACT, Budget, Proof, prove_lines
-from poise.compute.driver import float_scratch, lane_scratch
+from poise.collision.distance import TOUCH, least_gap
+from poise.compute.driver import float_scratch, lane_numbers, lane_scratch
 from poise.compute.kernel import Kernel
-from poise.compute.lanes import Span, shared, subroutine
-from poise.compute.quadratic import Inequalities, Quadratic, minimise
+from poise.compute.lanes import Span, any_lane, shared, subroutine, where
+from poise.compute.quadratic import Inequalities, Quadratic, inner, minimise
+from poise.compute.rows import load_rows
 from poise.ik.numeric.levenberg_marquardt import work_from_scratch, work_scratch_size
+from poise.model.kinematics import frame_scratch_size, link_frames
 from poise.model.poses import is_pose
 from poise.planning.moves.search_space import squared_travel
 from poise.planning.servo.avoidance import LOOKOUT, OWN_STANDOFF, STANDOFF, avoid, lanes_for, with_allowed
 from poise.planning.servo.detour import update_detour
 from poise.planning.servo.objective import Errors, tool_motion, write_nearness, write_objective
 from poise.planning.servo.state import (
+    BACKING_AWAY,
     BLOCKED,
     BRAKING,
     IN_COLLISION,
@@ -67,7 +71,7 @@ def tick_kernel(model: ServoModel, state: ServoState, poses: Span, q: Span) -> b
     )
 
     status, is_safe = TRACKING, False
-    if not progress.contacts:
+    if not (progress.contacts or progress.escapes):
         status = _propose(model, state, inequalities, len(poses) > 0, velocity)
         wider = Cell(
             chain,
@@ -87,6 +91,7 @@ def tick_kernel(model: ServoModel, state: ServoState, poses: Span, q: Span) -> b
             state.oncoming[cluster] = 0.0
     else:
         status, colliding = avoid(model, state, Inequalities(inequalities.gradients, floors))
+        progress.detour &= not colliding
         inequalities = Inequalities(inequalities.gradients, floors[: progress.contacts])
         status = max(
             status, _propose(model, state, inequalities, len(poses) > 0 and status != IN_COLLISION, velocity)
@@ -112,15 +117,30 @@ def tick_kernel(model: ServoModel, state: ServoState, poses: Span, q: Span) -> b
         status = max(status, BLOCKED if stop <= model.dt else MOVING)
         for j in range(n):
             velocity[j] = state.velocity[j] * (1.0 - model.dt / max(stop, model.dt))
-    progress.status = status
     if progress.scene_changed:
         progress.scene_changed, progress.scene_age = 0, 0.0
+    if status != IN_COLLISION:
+        progress.escape_tries = 0
     for j in range(n):
         state.velocity[j] = velocity[j]
         q[j] = state.q[j] = min(
             max(state.q[j] + model.dt * velocity[j], model.limits.lower[j]), model.limits.upper[j]
         )
+    if not is_safe or status == IN_COLLISION:  # the old line was proven in the scene of its own time
+        status = IN_COLLISION if _collides(model, state.q) else min(status, BACKING_AWAY)
+    if status != IN_COLLISION and math.sqrt(inner(velocity, velocity)) < 0.1 * progress.escape_speed:
+        progress.escapes = 0
+    progress.status = status
     return True
+
+
+@subroutine
+def _collides(model: ServoModel, posture: Span) -> bool:
+    (chain, arm, obstacles), lanes = model.cell, lane_numbers()
+    q, frames = lane_scratch(len(posture)), lane_scratch(frame_scratch_size(chain))
+    load_rows(posture, 0, q)
+    link_frames(chain, q, frames)
+    return not any_lane(least_gap(arm, obstacles, frames, where(lanes == 0.0, TOUCH, -1.0), 0.0)[0] > 0.0)
 
 
 @shared
@@ -160,6 +180,8 @@ def _propose(
         wanted[j] = 0.0
     if follows:
         status = _wanted_velocity(model, state, inequalities, cost, wanted)
+    elif state.progress[0].escapes:
+        _escape_velocity(model, state, wanted)
     for j in range(n):
         wanted[j] -= state.velocity[j]
     share = model.dt / max(longest_share(wanted, limits.max_acceleration), model.dt)
@@ -176,6 +198,34 @@ def _propose(
         is_still = abs(velocity[j]) < _NEGLIGIBLE and cost.lower[j] <= 0.0 <= cost.upper[j]
         velocity[j] = 0.0 if is_still else velocity[j]
     return status
+
+
+@shared
+def _horizon_of(model: ServoModel, step: Span) -> float:
+    """The time h in which to make a step, so that h = look_ahead(step / h)."""
+    half = 0.5 * model.response
+    return half + math.sqrt(
+        half * half + longest_share(step, model.limits.max_acceleration) / (2.0 * BRAKING)
+    )
+
+
+@shared
+def _seconds_for(model: ServoModel, state: ServoState, step: Span) -> float:
+    """The horizon, or more if a speed limit or the longest stop says so."""
+    braking = longest_share(step, model.limits.max_acceleration) / state.progress[0].longest_stop
+    return max(_horizon_of(model, step), longest_share(step, model.limits.max_velocity), braking)
+
+
+@shared
+def _escape_velocity(model: ServoModel, state: ServoState, velocity: Span) -> None:
+    for j in range(len(velocity)):
+        velocity[j] = state.detour_end[j] - state.q[j]
+    seconds = max(
+        _seconds_for(model, state, velocity),
+        math.sqrt(squared_travel(state.q, state.detour_end)) / state.progress[0].escape_speed,
+    )
+    for j in range(len(velocity)):
+        velocity[j] /= seconds
 
 
 @shared
@@ -223,10 +273,7 @@ def _wanted_velocity(
     if progress.detour != was_on_detour:
         progress.least_error = math.inf
 
-    # The step is made in the time h at which h = look_ahead(step / h), or more slowly if a limit says so.
-    braking, half = longest_share(step, limits.max_acceleration), 0.5 * model.response
-    progress.horizon = half + math.sqrt(half * half + braking / (2.0 * BRAKING))
-    seconds = max(progress.horizon, longest_share(step, limits.max_velocity), braking / progress.longest_stop)
+    progress.horizon, seconds = _horizon_of(model, step), _seconds_for(model, state, step)
     rests = closed < _AT_REST * errors.length + _NEGLIGIBLE and not is_target_moving(state)
     rests |= _has_stalled(model, state, _distance_left(model, state) if progress.detour else errors.length)
     for j in range(n):
