@@ -24,12 +24,17 @@ class Line(NamedTuple):
     steps: int
 
 
-def height(line: Line, offset: float, scale):
-    return (line.slope * line.steps + offset) * scale
+def new_kernel():
+    """One that this process has not loaded."""
+
+    def height(line: Line, offset: float, scale):
+        return (line.slope * line.steps + offset) * scale
+
+    return Kernel(height)
 
 
 def first_call():
-    return Kernel(height).run(Line(0.5, 3), 0.25, 2.0)
+    return new_kernel().run(Line(0.5, 3), 0.25, 2.0)
 
 
 @pytest.fixture(autouse=True)
@@ -40,7 +45,7 @@ def compiles(tmp_path, monkeypatch, caplog):
     for name in ("HOME", "XDG_CACHE_HOME"):
         monkeypatch.setenv(name, str(tmp_path / "home"))
     caplog.set_level("INFO", "poise.compile")
-    return lambda: caplog.messages.count("compiling height")
+    return lambda: caplog.messages.count("compiling new_kernel.<locals>.height")
 
 
 @pytest.fixture
@@ -52,13 +57,13 @@ def keyboard():
 
 
 def test_the_first_calls_kinds_of_number_do_not_round_later_ones():
-    kernel = Kernel(height)
+    kernel = new_kernel()
     assert kernel.run(Line(1, np.int8(2)), True, np.float32(2)) == 6
     assert kernel.run(Line(0.5, 1001), 0.25, 0.1) == (0.5 * 1001 + 0.25) * 0.1
 
 
 def test_racing_threads_compile_once(compiles):
-    kernel = Kernel(height)
+    kernel = new_kernel()
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(lambda x: kernel.run(Line(0.0, 0), x, 1.0), range(4))) == [0, 1, 2, 3]
     assert compiles() == 1

@@ -1,4 +1,4 @@
-"""The GPU's kernels with no GPU: compiled to PTX, and run in the simulator against the CPU.
+"""The GPU's kernels with no GPU: assembled by ptxas, and run in the simulator against the CPU.
 
 Each check runs in a process of its own, as numba-cuda changes Numba when it is imported.
 """
@@ -8,6 +8,7 @@ import os
 import subprocess
 import sys
 
+import gpu_assembly
 import numpy as np
 import pytest
 
@@ -36,33 +37,16 @@ def cell():
         [
             poise.Mesh((ring.vertices, ring.faces), units="m", pose=poise.pose([0.3, 0.2, 0.4], [1, 0, 0])),
             poise.Box([0.3, 0.2, 0.1], pose=poise.pose([-0.3, 0.1, 0.5], [0.3, 0.2, 0.1])),
+            poise.PointCloud(np.random.default_rng(0).normal([0.2, -0.3, 0.7], 0.03, (70, 3)), 0.02),
         ]
     )
 
 
-def compile_to_ptx():
-    from types import SimpleNamespace
-
-    from numba import cuda
-    from numba.cuda.typing.typeof import typeof
-
-    from poise.collision.batch import gap_body
-    from poise.collision.cells import cell_of
-    from poise.compute.cuda import link_shared, thread_function
-    from poise.ik.cuda import stages as device
-    from poise.ik.tasks import Problem, make_task
-    from poise.model.kinematics import pose_body
-
-    cuda.dispatcher.get_current_device = lambda: SimpleNamespace(compute_capability=(9, 0))
-    robot, span, indices = poise.load_robot("panda"), np.zeros(1), np.zeros(1, np.int64)
-    problem = Problem(cell_of(robot, cell()), make_task(robot))
-    stage = device.Stage(problem, span, span, span, indices, 0, 0, span)
-    bodies = {pose_body: (robot.chain, span, span), gap_body: (problem.cell, span, span)}
-    bodies |= dict.fromkeys((device.try_body, device.choose_body, device.close_body), stage)
-    link_shared()
-    for body, arguments in bodies.items():
-        signature = tuple(map(typeof, (0, arguments, indices, indices)))
-        assert ".entry" in cuda.compile_ptx(thread_function(body, 384), signature, cc=(9, 0))[0]
+def assemble():
+    """Every kernel assembles for an H100, and the iteration does so in few registers, with no spills."""
+    report = gpu_assembly.assembled()
+    assert {"pose_body", "gap_body", "check_body"} < report.keys()
+    assert report["iterate_body"].registers <= 128 and report["iterate_body"].spills == 0
 
 
 def simulate_queries():
@@ -117,6 +101,14 @@ def simulate_a_blocked_minimum():
     assert 1e-4 <= poise.clearance(robot, ours.q, scene) < 1e-3
 
 
+def simulate_two_tips():
+    arm = poise.load_robot("ur5")
+    both = arm.attach(arm, poise.pose([1.2, 0, 0]))
+    q = np.tile([0.3, -1.3, 1.6, -1.8, -1.5, 0], 2)
+    found = poise.solve_ik(both, both.fk(q), q + 0.02, device="cuda")
+    np.testing.assert_allclose(found.q, q, atol=1e-6)
+
+
 def refuse_without_a_gpu():
     robot = poise.load_robot("ur5")
     for call in (
@@ -129,12 +121,14 @@ def refuse_without_a_gpu():
 
 
 @needs_extra
-def test_every_kernel_compiles_to_ptx():
-    apart(compile_to_ptx)
+def test_every_kernel_assembles():
+    apart(assemble)
 
 
 @needs_extra
-@pytest.mark.parametrize("check", [simulate_queries, simulate_ik, simulate_a_blocked_minimum])
+@pytest.mark.parametrize(
+    "check", [simulate_queries, simulate_ik, simulate_a_blocked_minimum, simulate_two_tips]
+)
 def test_the_simulator_agrees_with_the_cpu(check):
     apart(check, NUMBA_ENABLE_CUDASIM="1")
 

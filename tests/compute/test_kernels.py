@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import poise
-from poise.compute.cpu import cache
+from poise.compute import sources
 from poise.compute.kernel import Kernel
 from poise.compute.threads import over_slices
 
@@ -58,12 +58,12 @@ def test_the_cache_key_follows_imports(tmp_path, monkeypatch):
     (package / "middle.py").write_text("from poise import bottom\n")
     (package / "bottom.py").write_text("x = 1\n")
     (package / "aside.py").write_text("x = 1\n")
-    monkeypatch.setattr(cache, "_ROOT", tmp_path)
-    before = cache.source_digest(package / "top.py")
+    monkeypatch.setattr(sources, "_ROOT", tmp_path)
+    before = sources.source_digest(package / "top.py")
     (package / "aside.py").write_text("x = 2\n")
-    assert cache.source_digest(package / "top.py") == before
+    assert sources.source_digest(package / "top.py") == before
     (package / "bottom.py").write_text("x = 2\n")
-    assert cache.source_digest(package / "top.py") != before
+    assert sources.source_digest(package / "top.py") != before
 
 
 @pytest.mark.parametrize("count", [0, 1, 10, 11, 5000])

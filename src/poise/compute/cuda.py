@@ -4,24 +4,27 @@ A thread is a single lane. Its work is a shared function `body(index, room, argu
 own scratch, and which returns a number to be listed, or -1.
 """
 
+import contextlib
 import functools
-import logging
 import sys
 import warnings
 import weakref
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from poise.compute import driver
 from poise.compute.lanes import PRIMITIVES, SHARED, local_floats
+from poise.compute.sources import source_digest
 from poise.errors import PoiseError
-
-log = logging.getLogger("poise.compile")
 
 #: The default device, which doors tell by identity, as that is quick and safe on whatever a caller passes.
 CPU = "cpu"
+
+#: The most registers for a kernel that takes most of the time, so that many threads run at once.
+LEAN = 128
 
 _BLOCK = 64
 _ROOM_STEP = 128  # scratch comes in these steps, so that similar robots share a kernel
@@ -64,7 +67,9 @@ def rows_that_fit(row_bytes: int) -> int:
     return max(int(free // 4) // row_bytes, 1)
 
 
-def launch(body: Callable[..., int], count: int, room: int, arguments: Any) -> Any:
+def launch(
+    body: Callable[..., int], count: int, room: int, arguments: Any, registers: int | None = None
+) -> Any:
     """Run a body for each index. Returns, on the device and in no order, the numbers that it listed."""
     cuda = gpu()
     listed, length = cuda.device_array(max(count, 1), np.int64), cuda.to_device(np.zeros(1, np.int64))
@@ -72,7 +77,7 @@ def launch(body: Callable[..., int], count: int, room: int, arguments: Any) -> A
     if count:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Grid size")  # a small batch can't fill the device
-            _kernel(body, -(-room // _ROOM_STEP) * _ROOM_STEP)[-(-count // block), block](
+            _kernel(body, -(-room // _ROOM_STEP) * _ROOM_STEP, registers)[-(-count // block), block](
                 count, arguments, listed, length
             )
     return listed[: int(length.copy_to_host()[0])]
@@ -90,6 +95,8 @@ def thread_function(body: Callable[..., int], room: int) -> Callable[..., None]:
             if number >= 0:
                 listed[cuda.atomic.add(length, 0, 1)] = number
 
+    # Numba names a kernel's files on disk by this, and would itself miss an edit to another source file.
+    thread.__qualname__ = f"{body.__name__}_{room}_{source_digest(Path(body.__code__.co_filename))[:16]}"
     return thread
 
 
@@ -97,11 +104,14 @@ cuda: Any
 
 
 @functools.cache
-def _kernel(body: Callable[..., int], room: int) -> Any:
-    if not simulated():
-        log.info("compiling %s for CUDA", body.__qualname__)
-        link_shared()
-    return gpu().jit(thread_function(body, room))
+def _kernel(body: Callable[..., int], room: int, registers: int | None) -> Any:
+    if simulated():
+        return gpu().jit(thread_function(body, room))
+    link_shared()
+    kernel = gpu().jit(thread_function(body, room), max_registers=registers)
+    with contextlib.suppress(RuntimeError):  # no folder can be written
+        kernel.enable_caching()
+    return kernel
 
 
 def link_shared() -> None:
@@ -171,8 +181,16 @@ def span_of(array: Any, copy: bool = True) -> Any:
     """A contiguous array as a kernel takes it. One on the host is copied, or without `copy` mirrored."""
     flat = array.reshape(-1)
     if not isinstance(array, np.ndarray):
+        _wait_for(library_of(array))
         return gpu().as_cuda_array(flat)
     return gpu().to_device(flat) if copy else gpu().device_array(len(flat), flat.dtype)
+
+
+def _wait_for(library: Any) -> None:
+    """The library may still be writing its arrays, on a stream that our kernels would not wait for."""
+    (
+        library.cuda.current_stream() if library.__name__ == "torch" else library.cuda.get_current_stream()
+    ).synchronize()
 
 
 def fetch(span: Any, array: Any) -> None:

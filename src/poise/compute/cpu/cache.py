@@ -1,10 +1,8 @@
 """The disk cache of compiled kernels."""
 
 import contextlib
-import functools
 import hashlib
 import pickle
-import re
 import sys
 import uuid
 from collections.abc import Callable
@@ -15,9 +13,9 @@ import llvmlite
 import numba
 from numba.core import caching, compiler, config, serialize
 
-_ROOT = Path(__file__).parents[3]
+from poise.compute.sources import source_digest
+
 _SEAL = hashlib.sha256().digest_size
-_IMPORT = re.compile(r"^\s*from (poise[\w.]*) import ([\w, ]*)", re.MULTILINE)
 
 
 class KernelCache:
@@ -77,22 +75,3 @@ class KernelCache:
 
     def _seal(self, payload: bytes) -> bytes:
         return hashlib.sha256(self._stamp + payload).digest()
-
-
-def source_digest(file: Path) -> str:
-    """A hash of a source file and of every file of Poise that it imports, directly or not."""
-    files, waiting = set(), [file]
-    while waiting:
-        if (file := waiting.pop()) not in files:
-            files.add(file)
-            waiting += _imported(file)
-    return hashlib.sha256(b"".join(sorted(file.read_bytes() for file in files))).hexdigest()
-
-
-@functools.cache
-def _imported(file: Path) -> list[Path]:
-    modules = []
-    for module, names in _IMPORT.findall(file.read_text(encoding="utf-8")):
-        modules += [module, *(f"{module}.{name.strip()}" for name in names.split(","))]
-    paths = (_ROOT / f"{module.replace('.', '/')}.py" for module in modules)
-    return [path for path in paths if path.is_file()]

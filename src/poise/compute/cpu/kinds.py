@@ -1,7 +1,7 @@
 """The Numba types of kernel values, and how an operation on them is declared."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from llvmlite import ir
@@ -84,6 +84,7 @@ def declare(function: Any, typer: Callable[..., Any]) -> None:
 
     class Template(templates.AbstractTemplate):
         key = function
+        metadata: ClassVar = {"target": "cpu"}  # so that it is tried before Numba's many generic ones
 
         def generic(self, arguments: Any, keywords: Any) -> Any:
             return None if keywords else typer(*arguments)

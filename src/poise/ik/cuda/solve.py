@@ -6,7 +6,8 @@ import numpy as np
 
 from poise.compute import cuda
 from poise.ik.arguments import NO_START, Batch, batch_shape, target_poses
-from poise.ik.cuda.stages import INVALID, solve_on_device
+from poise.ik.cuda.kernels import INVALID
+from poise.ik.cuda.stages import solve_on_device
 from poise.ik.retry import retry
 from poise.ik.tasks import Problem, Task
 from poise.ik.validate import JOINTS, STATUS, Answers
