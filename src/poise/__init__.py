@@ -32,6 +32,7 @@ from poise.planning.reach.reach_map import reach_map
 from poise.planning.reach.result import ReachMap
 from poise.planning.servo.servo import Servo
 from poise.planning.toolpaths.plan_path import plan_path
+from poise.precompile import compile
 from poise.stewart.modes import Modes
 from poise.stewart.platform import Stewart
 from poise.stewart.result import FKResult
@@ -64,6 +65,7 @@ __all__ = [
     "all_ik",
     "clearance",
     "collides",
+    "compile",
     "deflection",
     "identify_stiffness",
     "load_deflections",

@@ -74,6 +74,7 @@ def test_any_arm_of_two_to_twelve_joints_is_solved(seed, size):
 def test_weighted_travel_is_a_minimum_that_scipy_cannot_improve(goal):
     robot, weights = poise.load_robot("panda", collision=False), np.array([9, 6, 4, 3, 1, 0.5, 0.1])
     oracle, rows = Oracle.of(robot), [0, 1, 2] if goal == "position" else slice(None)
+    ratios = []
     for planted, start in zip(free_postures(robot, 8), free_postures(robot, 8, seed=1), strict=True):
         target = robot.fk(planted)
         result = poise.solve_ik(robot, target, start, weights=weights, goal=goal)
@@ -82,15 +83,19 @@ def test_weighted_travel_is_a_minimum_that_scipy_cannot_improve(goal):
             T = np.linalg.inv(target) @ oracle.fk(q)
             return np.array([*T[:3, 3], T[2, 1], T[0, 2], T[1, 0]])[rows]
 
-        best = minimize(
-            lambda q, start=start: travel(q, start, weights),
-            result.q,
-            bounds=np.transpose([robot.lower, robot.upper]),
-            constraints={"type": "eq", "fun": residual},
-            method="SLSQP",
-        )
+        # SciPy starts from the planted posture, and from one beside the answer, but never on the answer.
+        for guess in (planted, result.q + np.random.default_rng(0).normal(0, 0.1, 7)):
+            best = minimize(
+                lambda q, start=start: travel(q, start, weights),
+                guess,
+                bounds=np.transpose([robot.lower, robot.upper]),
+                constraints={"type": "eq", "fun": residual},
+                method="SLSQP",
+            )
+            if best.success and oracle.miss(best.x, target, goal, 1e-5) is None:
+                ratios.append(result.travel / best.fun)
         assert result.travel == pytest.approx(travel(result.q, start, weights))
-        assert result.travel <= best.fun * 1.001
+    assert len(ratios) >= 12 and max(ratios) <= 1.001 and sum(ratio > 0.999 for ratio in ratios) >= 6
 
 
 @pytest.mark.parametrize(

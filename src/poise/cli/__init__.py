@@ -24,6 +24,7 @@ COMMANDS = {
     "stewart": "A Stewart platform: leg lengths to pose, and back.",
     "study": "Run a published experiment again: avoidance, stiffness or stewart.",
     "view": "A live 3D page: drag a target, play a plan, or step through assembly modes.",
+    "compile": "Compile the kernels ahead of time.",
 }
 
 #: Exit codes. The last two are the shell's: 128 plus the number of SIGINT or SIGPIPE.

@@ -5,9 +5,13 @@ from typing import NamedTuple
 from poise.collision.distance import TOUCH, Arm, Obstacles, least_gap
 from poise.compute.driver import lane_numbers, lane_scratch
 from poise.compute.kernel import Kernel
-from poise.compute.lanes import WIDTH, Span, pick, shared, where
+from poise.compute.lanes import WIDTH, Span, any_lane, like, pick, shared, where
 from poise.model.chain import Chain
 from poise.model.kinematics import frame_scratch_size, link_frames_of_rows
+
+#: A distance to a mesh costs far more than finding that it is beyond a horizon (m), so that is widened in
+#: steps.
+_FIRST_HORIZON, _LAST_HORIZON = 0.004, 1.0
 
 
 class Cell(NamedTuple):
@@ -30,9 +34,18 @@ def gaps_kernel(model: tuple[Cell, float, float], rows: Span, out: Span) -> bool
         count = link_frames_of_rows(chain, rows, first, q, frames)
         if count == 0:
             return False
-        gap, closest_pair = least_gap(
-            arm, obstacles, frames, where(lane_numbers() < count, farthest, enough), enough
+        horizon = (
+            min(farthest, _FIRST_HORIZON)
+            if len(arm.nodes) + len(obstacles.nodes) + len(obstacles.clouds.rows)
+            else farthest
         )
+        unknown = lane_numbers() < count
+        gap, closest_pair = like(q[0], (0.0, 0.0))
+        while any_lane(unknown):
+            found = least_gap(arm, obstacles, frames, where(unknown, horizon, enough), enough)
+            gap, closest_pair = where(unknown, found, (gap, closest_pair))
+            unknown &= (gap >= horizon) & (horizon < farthest)
+            horizon = min(2.0 * horizon, farthest) if horizon < _LAST_HORIZON else farthest
         for lane in range(count):
             out[2 * (first + lane)], out[2 * (first + lane) + 1] = pick((gap, closest_pair), lane)
     return True

@@ -13,7 +13,7 @@ from poise.collision.frequent_pairs import frequent_pair
 from poise.collision.obstacles import NO_OBSTACLES
 from poise.collision.pairs import NO_ARM
 from poise.collision.queries import clearance, least_gaps, pair_names
-from poise.ik.arguments import Batch
+from poise.ik.arguments import NO_START, Batch
 from poise.ik.methods import solve_rows
 from poise.ik.numeric.closest_pose import closest_pose_kernel
 from poise.ik.tasks import Problem, Task
@@ -41,6 +41,11 @@ def explain(robot: Robot, scene: Scene | None, task: Task, failed: Batch) -> lis
         left = left[~solved]
     reasons[left] = _out_of_reach(robot, task, failed.targets[left]) if len(left) else ""
     return reasons.tolist()
+
+
+def ready_to_explain(robot: Robot, task: Task) -> None:
+    """Compile the kernels that only a reason needs."""
+    closest_pose_kernel.run(robot.chain, task, NO_START, NO_START)
 
 
 def _relaxations(robot: Robot, scene: Scene | None, task: Task) -> Iterator[tuple[Problem, Any]]:

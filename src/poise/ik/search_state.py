@@ -6,7 +6,16 @@ from typing import NamedTuple
 from poise.compute.driver import first_lane, least
 from poise.compute.lanes import Mask, Span, any_lane, like, shared, subroutine, where
 from poise.compute.rows import read_pose
-from poise.compute.vectors import invert, load_frame, relate, squared_distance, store_frame
+from poise.compute.vectors import (
+    Frame,
+    invert,
+    load_frame,
+    norm,
+    place,
+    relate,
+    squared_distance,
+    store_frame,
+)
 from poise.ik.joint_bounds import JointBounds, bounds_from_scratch, past_a_limit, set_bounds, travel
 from poise.ik.numeric.levenberg_marquardt import (
     LMOptions,
@@ -91,6 +100,18 @@ def is_valid_input(chain: Chain, poses: Span, starts: Span, index: int) -> bool:
 
 
 @shared
+def may_reach(task: Task, tip: int, target: Frame) -> bool:
+    """Whether a target lies within its tip's reach and, if it fixes the last link, so does that link's joint.
+    """
+    goal = task.goals[tip]
+    reach = goal.reach + task.position_tolerance + 1e-12
+    if squared_distance(target[3], goal.shoulder) > reach * reach:
+        return False
+    reach = goal.wrist_reach + task.position_tolerance + task.rotation_tolerance * norm(goal.wrist) + 1e-9
+    return not goal.spin or squared_distance(place(target, goal.wrist), goal.centre) <= reach * reach
+
+
+@shared
 def load_targets(task: Task, work: Work, poses: Span, index: int, targets: Span) -> bool:
     """Store a target's frames, and make them the solver's.
 
@@ -98,10 +119,9 @@ def load_targets(task: Task, work: Work, poses: Span, index: int, targets: Span)
     """
     within = True
     for tip in range(len(task.goals)):
-        target, goal = rigid(read_pose(poses, index * len(task.goals) + tip)), task.goals[tip]
+        target = rigid(read_pose(poses, index * len(task.goals) + tip))
         store_frame(targets, tip, target)
-        reach = goal.reach + task.position_tolerance + 1e-12
-        within &= squared_distance(target[3], goal.shoulder) <= reach * reach
+        within &= may_reach(task, tip, target)
     aim_at(task, work, targets)
     return within
 
@@ -116,9 +136,9 @@ def aim_at(task: Task, work: Work, targets: Span) -> None:
 
 
 @shared
-def begin_search(problem: Problem, state: SearchState, poses: Span, starts: Span, index: int) -> bool:
+def begin_search(task: Task, state: SearchState, poses: Span, starts: Span, index: int) -> bool:
     """Begin on a target, from a provisional answer if its row has one. Returns whether it may be met."""
-    task, size = problem.task, len(state.work.q)
+    size = len(state.work.q)
     within_reach = load_targets(task, state.work, poses, index, state.targets)
     if state.row[STATUS] == PROVISIONAL:
         state.row[STATUS] = FOUND

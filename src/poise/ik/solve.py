@@ -13,11 +13,11 @@ from poise.compute import cuda
 from poise.errors import PoiseError
 from poise.ik.arguments import NO_START, Batch, target_poses, without_missing
 from poise.ik.cuda.solve import device_batch, solve_on_gpu
-from poise.ik.diagnose import explain
+from poise.ik.diagnose import explain, ready_to_explain
 from poise.ik.methods import first_kernel, solve_on_cpu
 from poise.ik.published.solve import check_method, explain_evolution, solve_by_evolution
 from poise.ik.result import IKResult
-from poise.ik.tasks import Problem, default_task, recent_task
+from poise.ik.tasks import Problem, Task, default_task, recent_task
 from poise.ik.validate import BAD_INPUT, JOINTS, STATUS, UNSOLVABLE, Answers
 from poise.model.checks import floats, joint_rows
 from poise.model.robot import Robot, require_robot
@@ -77,11 +77,12 @@ def solve_ik(
         and goal is _POSE
         and seed is _SEED
     ):
-        task = robot.derived(default_task)
+        task = robot.derived(_usual_task)
     elif start is None and max_step is not None:
         raise PoiseError("max_step bounds the move from a start, so it needs a start.")
     else:
         task = recent_task(robot, goal, weights, max_step, position_tolerance, rotation_tolerance, seed)
+        robot.derived(_usual_task)
     problem = _new(Problem, (cell, task))
     if method != "auto":
         check_method(method, device)
@@ -100,6 +101,12 @@ def solve_ik(
         return result
     solver = functools.partial(solve_on_cpu, rows=None if unsolved == BAD_INPUT else rows[None])
     return _solve_batch(robot, scene, problem, targets, start, solver)
+
+
+def _usual_task(robot: Robot) -> Task:
+    """The default task. The first also readies what explains a failure, so that no reason has to wait."""
+    ready_to_explain(robot, task := default_task(robot))
+    return task
 
 
 def _solve_batch(

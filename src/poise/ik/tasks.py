@@ -13,6 +13,7 @@ from poise.compute.trig import TURN
 from poise.errors import PoiseError
 from poise.ik.analytic.closed_form import ClosedForm
 from poise.ik.analytic.detect import NO_FORM, axes_at_zero, closed_form
+from poise.ik.reach import wrist_reach
 from poise.model.checks import Floats, check_seed, floats, frozen, number, per_joint
 from poise.model.robot import Robot
 
@@ -42,7 +43,18 @@ JOINT = record(
 #: `tilt` and `spin` are as in GOALS. No tool point lies farther than `reach` from the `shoulder`, the origin
 #: of the first joint that moves it. The joints `first` to `last`, less the last, move the tip or are coupled
 #: to it.
-GOAL = record(tilt=float, spin=float, reach=float, shoulder=(3,), first=int, last=int)
+#: More closely, the `wrist`, a point in the tool's frame, lies within `wrist_reach` of the `centre`.
+GOAL = record(
+    tilt=float,
+    spin=float,
+    reach=float,
+    shoulder=(3,),
+    first=int,
+    last=int,
+    wrist=(3,),
+    centre=(3,),
+    wrist_reach=float,
+)
 _MAX_RECENT = 64
 
 
@@ -239,7 +251,7 @@ def _measure(robot: Robot) -> tuple[Any, Any, float]:
     goals, length = np.zeros(len(robot.tips), GOAL), 0.0
     for tip, goal in enumerate(goals):
         if not len(stages := _stages_to(robot, tip)):  # a tool that stands still, such as a fixed spindle
-            goal.shoulder = robot.chain.tips[tip].tool[3]
+            goal.shoulder, goal.wrist_reach = robot.chain.tips[tip].tool[3], math.inf
             continue
         rigid = float(np.linalg.norm([*stages["origin"][1:, 3], robot.chain.tips[tip].tool[3]], axis=1).sum())
         slides = stages[stages["prismatic"] == 1]
@@ -250,6 +262,7 @@ def _measure(robot: Robot) -> tuple[Any, Any, float]:
         )  # a gantry is larger than its wrist
         length = max(length, max(0.25 * max(rigid, swing), 1e-3) if rigid > 0 else 1.0)
         goal.reach, goal.shoulder = rigid + strokes.sum(), stages[0].origin[3]
+        goal.centre, goal.wrist, goal.wrist_reach = wrist_reach(stages, robot.chain.tips[tip].tool)
         goal.first, goal.last = stages["variable"].min(), stages["variable"].max() + 1
         for earlier in goals[:tip][::-1]:
             if goal.first < earlier.last:

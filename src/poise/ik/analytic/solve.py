@@ -49,7 +49,7 @@ def analytic_kernel(problem: Problem, poses: Span, starts: Span, answers: Span) 
         if not is_valid_input(chain, poses, starts, index):
             return BAD_INPUT
         state = state_from_scratch(chain, lanes, scalars, answers[index * (JOINTS + chain.size) :])
-        if begin_search(problem, state, poses, starts, index):
+        if begin_search(problem.task, state, poses, starts, index):
             _choose(problem, state, len(starts) > 0)
         unsolved += not finish_search(state, len(starts) > 0)
     return unsolved
@@ -137,7 +137,7 @@ def branches_kernel(problem: Problem, poses: Span, rows: Span, counts: Span) -> 
         if not is_valid_input(chain, poses, poses[:0], index):
             return BAD_INPUT
         row[STATUS], first, complete = OPEN, total, True
-        if begin_search(problem, state, poses, poses[:0], index):
+        if begin_search(problem.task, state, poses, poses[:0], index):
             found, complete, _ = list_branches(problem, state, False)
             free = check(
                 problem, state.bounds, state.targets, state.work.q, state.frames, found & complete

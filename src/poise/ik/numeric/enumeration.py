@@ -18,6 +18,8 @@ from poise.compute.lanes import (
     any_lane,
     like,
     negate,
+    pick,
+    put,
     shared,
     subroutine,
     where,
@@ -38,13 +40,16 @@ from poise.ik.joint_bounds import (
 from poise.ik.numeric.levenberg_marquardt import (
     DAMPING,
     LMOptions,
+    damping_of,
     default_inverse_weight,
     least_squares,
     linearise,
+    progress,
     solve_lm,
     step,
 )
 from poise.ik.numeric.near_singular_pairs import find_near_singular_pairs
+from poise.ik.numeric.seeds import reseed
 from poise.ik.search_state import (
     SearchState,
     begin_search,
@@ -63,11 +68,15 @@ SPREAD = 0.5
 
 #: Rounds of eight seeds, and how often each solution must be found before the search may end.
 _LEAST_ROUNDS, _MAX_ROUNDS, _CONTINUUM_ROUNDS = 20, 48, 16
-_HITS = 3
+_HITS, _MAX_STALLS = 3, 3.0
+#: Real solutions come in pairs. So an even number of them may be trusted after fewer rounds.
+_EVEN_ROUNDS = 12
+#: Seeds are iterated to this residual, and only the distinct solutions further.
+_ROUGH = 1e-11
 #: No six-joint arm has more than 16 solutions, so this many show a continuum.
 _MAX_KNOWN = 40
 #: How near two postures are when they are one solution: as they converge, and after refining.
-_ALIKE, _SAME = 1e-4, 1e-6
+_ALIKE, _SAME = 1e-3, 1e-6
 #: How far (rad) the second of a near-singular pair is sought.
 _PAIR_DISTANCE = 3.0
 #: A singular value of about this counts as zero.
@@ -102,7 +111,7 @@ def enumeration_kernel(problem: Problem, poses: Span, rows: Span, counts: Span) 
         if not is_valid_input(chain, poses, poses[:0], index):
             return BAD_INPUT
         row[STATUS], count, listed = OPEN, 0, SolutionSet(rows[total * size :], hits)
-        if begin_search(problem, state, poses, poses[:0], index):
+        if begin_search(problem.task, state, poses, poses[:0], index):
             continuum = problem.task.spare > 0
             if not continuum:
                 known = _converge_seeds(problem, state, anywhere, converged)
@@ -142,26 +151,37 @@ def _sample_seeds(task: Task, state: SearchState, rounds: int) -> None:
 def _converge_seeds(
     problem: Problem, state: SearchState, anywhere: JointBounds, solutions: SolutionSet
 ) -> int:
-    lanes, count = lane_numbers(), 0
-    for rounds in range(_MAX_ROUNDS):
-        if rounds == 0 and len(problem.task.form.axes) == 6:
-            branches(problem.task.form, load_frame(state.targets, 0), 0.0, 0.0, 0.0, state.work.q)
-        else:
-            _sample_seeds(problem.task, state, rounds)
-        arrived = solve_lm(
-            problem.cell.chain,
-            problem.task,
-            anywhere,
-            state.work,
-            lanes >= 0.0,
-            LMOptions(3.0 + rounds // 16, True, 0.0),
+    """Each lane takes a new seed as soon as its try ends. Returns the number of solutions."""
+    chain, task, work, lanes = problem.cell.chain, problem.task, state.work, lane_numbers()
+    lowest, stalls_left, attempt = like(lanes, (math.inf, _MAX_STALLS, lanes))
+    reseed(task, state.bounds, work, attempt, lanes >= 0.0)
+    if len(task.form.axes) == 6:
+        branches(task.form, load_frame(state.targets, 0), 0.0, 0.0, 0.0, work.q)
+    count, tries, due = 0, WIDTH, (_EVEN_ROUNDS + 1) * WIDTH
+    while True:
+        errors, residual = linearise(chain, task, work)
+        arrived, lowest, stalls_left = progress(task, errors, residual, lowest, stalls_left)
+        arrived |= residual < _ROUGH
+        ended = arrived | (stalls_left < 0.0)
+        step(task, anywhere, work, damping_of(residual), negate(ended), True)
+        if not any_lane(ended):
+            continue
+        count = _add_solutions(task, solutions, count, work.q, arrived, like(lanes, _ALIKE))
+        if tries >= due:
+            rounds, due = tries // WIDTH - 1, due + WIDTH
+            is_enough = rounds >= _LEAST_ROUNDS or (count % 2 == 0 and task.spare == 0)
+            if (
+                rounds >= _MAX_ROUNDS
+                or count == _MAX_KNOWN
+                or (is_enough and _saturated(task, state.bounds, solutions, count))
+            ):
+                return count
+        for lane in range(WIDTH):
+            attempt, tries = put(attempt, lane, float(tries)), tries + pick(ended, lane)
+        reseed(task, state.bounds, work, attempt, ended)
+        lowest, stalls_left = where(
+            ended, like(lanes, (math.inf, _MAX_STALLS + tries // 128)), (lowest, stalls_left)
         )
-        count = _add_solutions(problem.task, solutions, count, state.work.q, arrived, like(lanes, _ALIKE))
-        if rounds >= _LEAST_ROUNDS and (
-            count == _MAX_KNOWN or _saturated(problem.task, state.bounds, solutions, count)
-        ):
-            break
-    return count
 
 
 @shared
@@ -199,6 +219,7 @@ def _refine(
     chain, task, q, count = problem.cell.chain, problem.task, state.work.q, 0
     for first in range(0, len(converged) // len(q), WIDTH):
         solved = lane_numbers() < load_rows(converged, first, q)
+        solved = solve_lm(chain, task, anywhere, state.work, solved, LMOptions(5.0, True, 0.0))
         for generation in range(2):
             _refine_precision(problem, state, anywhere, solved)
             count = _add_solutions(task, solutions, count, q, solved, like(q[0], _SAME))

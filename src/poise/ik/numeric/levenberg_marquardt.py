@@ -14,7 +14,19 @@ those of the tips before it. Each tip is then a 6 x 6 system of its own, and the
 import math
 from typing import NamedTuple
 
-from poise.compute.lanes import Mask, Real, Row, Span, any_lane, like, negate, shared, subroutine, where
+from poise.compute.lanes import (
+    Mask,
+    Real,
+    Row,
+    Span,
+    any_lane,
+    like,
+    linked,
+    negate,
+    shared,
+    subroutine,
+    where,
+)
 from poise.compute.linear import (
     Factors,
     add_outer,
@@ -127,7 +139,7 @@ def _rotation_error(goal: Row, T_target_tool: Frame, chord: Real) -> Vec:
     return scale(twice_sine, goal.tilt / math.sqrt(max(4.0 - chord, 1e-12)))
 
 
-@subroutine
+@linked()
 def linearise(chain: Chain, task: Task, work: Work) -> tuple[tuple[Real, Real], Real]:
     """Fill in the Jacobians and errors at `work.q`.
 
@@ -218,7 +230,7 @@ def presses_on_limit(bounds: JointBounds, j: int, value: Real, push: Real) -> Ma
     return ((value <= bounds.lower[j]) & (push <= 0.0)) | ((value >= bounds.upper[j]) & (push >= 0.0))
 
 
-@subroutine
+@linked()
 def step(task: Task, bounds: JointBounds, work: Work, damping: Real, moving: Mask, wrap_angles: bool) -> None:
     """Move the joints of some lanes towards the target. With `wrap_angles`, past a limit by a whole turn."""
     least_squares(task, work, damping, work.q[:0], work.q[:0])

@@ -25,17 +25,18 @@ from poise.compute.lanes import (
 )
 from poise.compute.rows import read_pose, store_row
 from poise.compute.vectors import IDENTITY, invert, load_frame, store_frame
-from poise.ik.joint_bounds import JointBounds, bounds_from_scratch, random_value, set_bounds
+from poise.ik.joint_bounds import JointBounds, bounds_from_scratch, set_bounds
 from poise.ik.numeric.levenberg_marquardt import (
     Work,
     damping_of,
-    default_inverse_weight,
     linearise,
     progress,
     step,
     work_from_scratch,
     work_scratch_size,
 )
+from poise.ik.numeric.seeds import reseed
+from poise.ik.search_state import may_reach
 from poise.ik.tasks import Problem, Task
 from poise.ik.validate import BAD_INPUT, JOINTS, OPEN, STATUS, check, record_answer
 from poise.model.chain import Chain
@@ -43,9 +44,10 @@ from poise.model.poses import is_pose, rigid
 
 #: The targets that are in work at once, so that their bookkeeping stays in the cache.
 _BLOCK = 512
-#: A target is left to the thorough search after this many tries, or solutions that collide.
-_TRIES = 48
-_REJECTIONS = 6
+#: A target is left to the thorough search after this many tries in a row that fail, or solutions that
+#: collide.
+_TRIES = 20
+_REJECTIONS = 24
 #: How often a try may fail to make progress.
 _MAX_STALLS = 3.0
 #: In place of a target: the lane has nothing to do.
@@ -53,11 +55,14 @@ _IDLE = -1.0
 
 
 class TargetBlock(NamedTuple):
-    """Some targets and their answers' rows; for each, its next try and its lowest try that has converged."""
+    """Some targets and their answers' rows; for each, its next try, the try at which it is given
+    up, and its lowest try that has converged, or else that one.
+    """
 
     targets: Span
     rows: Span
     next_try: Span
+    last_try: Span
     first_converged: Span
 
 
@@ -72,8 +77,9 @@ def multistart_kernel(problem: Problem, poses: Span, starts: Span, answers: Span
     set_bounds(task.joints, starts, bounds)
     total, stride = len(poses) // 16, JOINTS + chain.size
     size = min(total, _BLOCK)
-    targets, next_try, first_converged, waiting = (
+    targets, next_try, last_try, first_converged, waiting = (
         float_scratch(12 * size),
+        int_scratch(size),
         int_scratch(size),
         int_scratch(size),
         int_scratch(size),
@@ -81,13 +87,19 @@ def multistart_kernel(problem: Problem, poses: Span, starts: Span, answers: Span
     unsolved = 0
     for first in range(0, total, _BLOCK):
         size = min(total - first, _BLOCK)
-        block = TargetBlock(targets, answers[first * stride :], next_try, first_converged)
+        block = TargetBlock(targets, answers[first * stride :], next_try, last_try, first_converged)
+        count = 0
         for index in range(size):
             if not is_pose(poses, first + index):
                 return BAD_INPUT
             store_frame(targets, index, rigid(read_pose(poses, first + index)))
-            next_try[index], first_converged[index], waiting[index] = 0, _TRIES, index
-        count = size
+            next_try[index], last_try[index], first_converged[index], waiting[count] = (
+                0,
+                _TRIES,
+                _TRIES,
+                index,
+            )
+            count += may_reach(task, 0, load_frame(targets, index))
         for _ in range(_REJECTIONS):
             if count:
                 _converge(chain, task, bounds, work, block, waiting[:count])
@@ -110,7 +122,7 @@ def _converge(
             owner, attempt, taken = _refill(work, block, waiting, taken, owner, attempt, ended)
             if not any_lane(owner > _IDLE):
                 return
-            _reseed(task, bounds, work, attempt, ended)
+            reseed(task, bounds, work, attempt, ended)
             lowest, stalls_left = where(ended, like(owner, (math.inf, _MAX_STALLS)), (lowest, stalls_left))
         errors, residual = linearise(chain, task, work)
         converged, lowest, stalls_left = progress(task, errors, residual, lowest, stalls_left)
@@ -167,15 +179,6 @@ def _unfinished_target(block: TargetBlock, owner: Real, lane: int) -> int:
     return -1
 
 
-@shared
-def _reseed(task: Task, bounds: JointBounds, work: Work, attempt: Real, fresh: Mask) -> None:
-    for j in range(len(work.q)):
-        work.q[j] = where(
-            fresh, random_value(task.joints, bounds, j, task.counter + attempt, math.inf), work.q[j]
-        )
-        work.inverse_weight[j] = where(fresh, default_inverse_weight(task, j), work.inverse_weight[j])
-
-
 @subroutine
 def _validate_solutions(
     problem: Problem, bounds: JointBounds, work: Work, block: TargetBlock, waiting: Span
@@ -187,7 +190,7 @@ def _validate_solutions(
         target, asked = like(q[0], IDENTITY), lane_numbers() < 0.0
         for lane in range(len(group)):
             target = put(target, lane, load_frame(block.targets, group[lane]))
-            asked = put(asked, lane, block.first_converged[group[lane]] < _TRIES)
+            asked = put(asked, lane, block.first_converged[group[lane]] < block.last_try[group[lane]])
             for j in range(len(q)):
                 q[j] = put(q[j], lane, block.rows[group[lane] * stride + JOINTS + j])
         store_frame(targets, 0, target)
@@ -196,8 +199,9 @@ def _validate_solutions(
             index = group[lane]
             if pick(validity.clear, lane):
                 record_answer(block.rows[index * stride :], q, validity, lane, math.nan)
-            elif block.first_converged[index] + 1 < _TRIES:
-                block.next_try[index], block.first_converged[index] = block.first_converged[index] + 1, _TRIES
+            elif pick(asked, lane):
+                block.next_try[index] = block.first_converged[index] + 1
+                block.first_converged[index] = block.last_try[index] = block.next_try[index] + _TRIES
                 waiting[rejected] = index
                 rejected += 1
     return rejected

@@ -16,18 +16,25 @@ _PROBE = 0.02
 _STEEPEST = 8.0
 
 
-@subroutine
+@shared
 def find_near_singular_pairs(
-    chain: Chain, task: Task, work: Work, solved: Mask, farthest: float
+    chain: Chain, task: Task, work: Work, solved: Mask, farthest: Real
 ) -> tuple[Mask, Real]:
     """Move solutions to where the other of each pair should be, if that is no farther than `farthest`.
 
     Along the Jacobian's weakest direction the error is about sigma t + curvature t^2 / 2, whose other root
     is the second solution. Returns the lanes that moved, and sigma.
     """
+    linearise(chain, task, work)
+    return move_to_pairs(chain, task, work, solved, farthest)
+
+
+@subroutine
+def move_to_pairs(chain: Chain, task: Task, work: Work, solved: Mask, farthest: Real) -> tuple[Mask, Real]:
+    """The same, where the work already holds the Jacobian."""
     size = len(work.q)
     origin, direction = lane_scratch(size), lane_scratch(size)
-    weakest, sigma = _weakest(chain, task, work, direction)
+    weakest, sigma = _weakest(task, work, direction)
     if not any_lane(solved & (2.0 * sigma < _STEEPEST * farthest)):
         return sigma < 0.0, sigma
     for j in range(size):
@@ -43,18 +50,18 @@ def find_near_singular_pairs(
 
 
 @shared
-def _weakest(chain: Chain, task: Task, work: Work, direction: Span) -> tuple[Twist, Real]:
+def _weakest(task: Task, work: Work, direction: Span) -> tuple[Twist, Real]:
     """The least singular value and its wrench, by inverse iteration. Fills in its motion of the joints."""
-    residual = linearise(chain, task, work)[1]
+    zero = like(work.q[0], 0.0)
     for j in range(len(work.q)):
-        work.inverse_weight[j] = like(residual, default_inverse_weight(task, j))
-    factors = gram_factors(task, work, 0, 0.0 * residual)
-    wrench, area = like(residual, ((0.31, 0.53, -0.47), (0.59, -0.37, 0.41))), task.length * task.length
+        work.inverse_weight[j] = like(zero, default_inverse_weight(task, j))
+    factors = gram_factors(task, work, 0, zero)
+    wrench, area = like(zero, ((0.31, 0.53, -0.47), (0.59, -0.37, 0.41))), task.length * task.length
     for _ in range(3):
         force, torque = solve(factors, (scale(wrench[0], area), wrench[1]))
         share = 1.0 / math.sqrt(area * dot(force, force) + dot(torque, torque))
         wrench = scale(force, share), scale(torque, share)
-    squared = like(residual, 1e-300)
+    squared = like(zero, 1e-300)
     for j in range(len(work.q)):
         push = twist_dot(load_twist(work.columns, j), wrench)
         direction[j] = work.inverse_weight[j] * push

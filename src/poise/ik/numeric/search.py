@@ -9,7 +9,7 @@ import math
 from typing import NamedTuple
 
 from poise.collision.distance import TOUCH, Arm, least_gap
-from poise.compute.driver import borrow_floats, float_scratch, give_back, lane_numbers, lane_scratch
+from poise.compute.driver import borrow_floats, float_scratch, give_back, lane_numbers, lane_scratch, least
 from poise.compute.kernel import Kernel
 from poise.compute.lanes import WIDTH, Mask, Span, any_lane, like, negate, pick, shared, subroutine, where
 from poise.compute.vectors import compose, invert, load_frame, store_frame
@@ -49,6 +49,8 @@ from poise.ik.validate import BAD_INPUT, JOINTS, PROVISIONAL, STATUS, UNSOLVABLE
 
 #: Rounds, while nothing is found.
 _MAX_ROUNDS = 256
+#: Fewer will do if every try ends far from the target: so many, and so many more over the least miss.
+_FEWEST_ROUNDS, _PATIENCE = 12, 5.0
 #: A move that is not near needs this many more rounds for each radian.
 _EFFORT = 3.0
 #: Postures this near (rad) are one solution.
@@ -93,7 +95,7 @@ def search_kernel(problem: Problem, poses: Span, starts: Span, answers: Span) ->
             unsolved = BAD_INPUT
             break
         state = state_from_scratch(chain, lanes, scalars, answers[index * (JOINTS + size) :])
-        if state.row[STATUS] <= PROVISIONAL and begin_search(problem, state, poses, starts, index):
+        if state.row[STATUS] <= PROVISIONAL and begin_search(problem.task, state, poses, starts, index):
             if _hand_is_blocked(problem, state):
                 state.row[STATUS] = UNSOLVABLE
             else:
@@ -133,16 +135,17 @@ def _search(problem: Problem, state: SearchState, lists: SearchLists, nearest: b
     for postures in lists:
         empty(postures)
     rounds, effort = 0, _EFFORT if task.spare > 0 else 2 * _EFFORT
-    sweeps = len(task.form.axes) > 6
+    sweeps, miss = len(task.form.axes) > 6, math.inf
     if sweeps and not _starts_near(problem, state):
         rounds = 1
-    while rounds < _rounds_needed(task, best_travel(state), nearest, effort):
+    while rounds < _rounds_needed(task, best_travel(state), nearest, effort, miss):
         if sweeps and rounds == 1:
-            effort = _sweep(problem, state, lists)
+            effort, miss = _sweep(problem, state, lists, miss)
         else:
             sample_seeds(task, state, rounds, lane_numbers(), best_travel(state))
             options = LMOptions(_MAX_STALLS + rounds // 8, rounds > 0, _CONVERGED if task.spare > 0 else 0.0)
             converged = solve_lm(chain, task, state.bounds, state.work, lane_numbers() >= 0.0, options)
+            miss = _least_miss(problem, state, converged, lane_numbers() >= 0.0, miss)
             add_new(lists.converged, state.work.q, lane_numbers(), converged, _SAME)
         rounds += 1
         while count_of(lists.converged) >= (1 if _due(task, state, rounds, nearest, effort) else WIDTH):
@@ -159,10 +162,10 @@ def _starts_near(problem: Problem, state: SearchState) -> bool:
 
 
 @shared
-def _sweep(problem: Problem, state: SearchState, lists: SearchLists) -> float:
+def _sweep(problem: Problem, state: SearchState, lists: SearchLists, miss: float) -> tuple[float, float]:
     """Refine the local minima of the redundant-joint sweep.
 
-    Returns the effort that random seeds still need.
+    Returns the effort that random seeds still need, and the least miss.
     """
     chain, task, options = problem.cell.chain, problem.task, LMOptions(_MAX_STALLS, False, _CONVERGED)
     trusted = sweep_redundant_joint(task, state, lists.sweep_minima, lists.discontinuities)
@@ -171,25 +174,39 @@ def _sweep(problem: Problem, state: SearchState, lists: SearchLists) -> float:
             minima = take(lists.sweep_minima, state.work.q, best_travel(state), WIDTH)
             if not any_lane(minima):
                 break
-            _descend(problem, state, lists, solve_lm(chain, task, state.bounds, state.work, minima, options))
+            converged = solve_lm(chain, task, state.bounds, state.work, minima, options)
+            miss = _least_miss(problem, state, converged, minima, miss)
+            if any_lane(converged):
+                _descend(problem, state, lists, converged)
         if not traced:
             avoid_obstacles(problem, state, lists.blocked, lists.samples, task.counter)
             trace_discontinuities(problem, state, lists.sweep_minima, lists.discontinuities)
-    return 0.0 if trusted else _EFFORT
+    return 0.0 if trusted else _EFFORT, miss
+
+
+@shared
+def _least_miss(problem: Problem, state: SearchState, converged: Mask, tried: Mask, miss: float) -> float:
+    """How near to the target any try has ended, in the units of the residual's root."""
+    if miss == 0.0 or any_lane(converged) or best_travel(state) < math.inf:
+        return 0.0
+    residual = linearise(problem.cell.chain, problem.task, state.work)[1]
+    return min(miss, math.sqrt(least(where(tried, residual, math.inf))))
 
 
 @shared
 def _due(task: Task, state: SearchState, rounds: int, nearest: bool, effort: float) -> bool:
     """Whether the listed postures must be refined now: there is no answer yet, or no round is left."""
     return best_travel(state) == math.inf or rounds >= _rounds_needed(
-        task, best_travel(state), nearest, effort
+        task, best_travel(state), nearest, effort, 0.0
     )
 
 
 @shared
-def _rounds_needed(task: Task, best: float, nearest: bool, effort: float) -> int:
+def _rounds_needed(task: Task, best: float, nearest: bool, effort: float, miss: float) -> int:
     if best == math.inf:
-        return _MAX_ROUNDS if effort else _MAX_ROUNDS // 8  # a sweep that can be trusted has seen the curves
+        if not effort:  # a sweep that can be trusted has seen the curves
+            return int(min(_FEWEST_ROUNDS // 4 + 0.5 * _PATIENCE / (miss + 1e-9), _MAX_ROUNDS // 8))
+        return int(min(_FEWEST_ROUNDS + _PATIENCE / (miss + 1e-9), _MAX_ROUNDS))
     if not nearest or best == 0.0:
         return 0
     radius = min(radius_of(task, best), 3.5)

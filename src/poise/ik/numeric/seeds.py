@@ -1,9 +1,10 @@
-"""Where a search for the least travel begins its tries."""
+"""Where a search begins its tries."""
 
 import math
 
-from poise.compute.lanes import WIDTH, Real, shared
-from poise.ik.joint_bounds import clamp, random_value, travel
+from poise.compute.lanes import WIDTH, Mask, Real, shared, where
+from poise.ik.joint_bounds import JointBounds, clamp, random_value, travel
+from poise.ik.numeric.levenberg_marquardt import Work, default_inverse_weight
 from poise.ik.search_state import SearchState
 from poise.ik.tasks import Task
 
@@ -30,3 +31,13 @@ def sample_seeds(task: Task, state: SearchState, rounds: int, lanes: Real, bound
     share = min(bound / (travel(task.joints, bounds, q) + 1e-300), 1.0) if rounds else min(lanes, 1.0)
     for j in range(len(q)):
         q[j] = clamp(bounds, j, bounds.start[j] + share * (q[j] - bounds.start[j]))
+
+
+@shared
+def reseed(task: Task, bounds: JointBounds, work: Work, attempt: Real, fresh: Mask) -> None:
+    """Give some lanes the random postures of their numbered tries."""
+    for j in range(len(work.q)):
+        work.q[j] = where(
+            fresh, random_value(task.joints, bounds, j, task.counter + attempt, math.inf), work.q[j]
+        )
+        work.inverse_weight[j] = where(fresh, default_inverse_weight(task, j), work.inverse_weight[j])

@@ -87,7 +87,7 @@ def evolution_kernel(
     one = lane_numbers() == 0.0
     for index in range(target_count(chain, poses)):
         state = state_from_scratch(chain, lanes, scalars, answers[index * (JOINTS + size) :])
-        runs = MAX_RUNS if begin_search(problem, state, poses, starts, index) else 0
+        runs = MAX_RUNS if begin_search(problem.task, state, poses, starts, index) else 0
         if runs and len(starts):
             load_rows(state.bounds.start, 0, state.work.q)
             submit_candidates(problem, state, one)  # a start on the target stays as it is
@@ -125,7 +125,7 @@ def trace_kernel(
     chain = problem.cell.chain
     lanes, scalars = lane_scratch(lane_scratch_size(chain)), float_scratch(scalar_scratch_size(chain))
     state = state_from_scratch(chain, lanes, scalars, trace)
-    begin_search(problem, state, pose, start, 0)
+    begin_search(problem.task, state, pose, start, 0)
     evolve(problem, objective, swarm, state, run, trace)
 
 

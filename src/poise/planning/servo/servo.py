@@ -1,6 +1,5 @@
 """`Servo`."""
 
-import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,21 +7,17 @@ import numpy as np
 from numpy import empty
 from numpy.typing import ArrayLike
 
-from poise.collision.broad_phase import MAX_WITHOUT_TREE
 from poise.collision.cells import cell_of
-from poise.collision.obstacles import pack_obstacles
-from poise.collision.point_cloud import PointCloud
 from poise.errors import PoiseError
 from poise.ik.arguments import target_poses
 from poise.ik.tasks import make_task
 from poise.model.checks import Floats, finite, floats, number, one_posture
 from poise.model.joint_values import READING_ERROR
-from poise.model.mesh import Mesh
 from poise.model.poses import check_poses
 from poise.model.robot import Robot, require_robot
 from poise.model.scene import Scene
-from poise.model.shapes import Sphere
 from poise.planning.moves.endpoints import posture_fault
+from poise.planning.servo.scenes import compile_scenes
 from poise.planning.servo.state import STATUSES, ServoModel, ServoState
 from poise.planning.servo.tick import tick_kernel
 from poise.planning.timing.limits import assumed_limits, motion_limits
@@ -93,7 +88,7 @@ class Servo:
         tick_kernel.run(
             self._model, ServoState.at_rest(inside, len(robot.tips)), _NO_TARGET, empty(len(inside))
         )
-        _compile_scenes()
+        compile_scenes()
 
     def step(self, target: ArrayLike | None, scene: Scene | None = None) -> Floats:
         """The joints for the next tick.
@@ -160,11 +155,3 @@ class Servo:
 
     def __repr__(self) -> str:
         return f"<Servo of {self.robot.name} at {1 / self.dt:g} Hz: {self.status}>"
-
-
-@functools.cache
-def _compile_scenes() -> None:
-    """Pack a scene with every kind of obstacle, so that no scene needs a kernel that is not yet compiled."""
-    corners, sides = np.eye(4, 3), [[0, 1, 2], [0, 3, 1], [1, 3, 2], [0, 2, 3]]
-    shapes = [Mesh((corners, sides)), PointCloud(corners), *[Sphere(1.0, name="ball")] * MAX_WITHOUT_TREE]
-    pack_obstacles(Scene(shapes).moved({"ball": np.eye(4)}))
