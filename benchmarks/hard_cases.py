@@ -6,6 +6,7 @@ from pathlib import Path
 import clutter
 import numpy as np
 import trials
+from oracle import travel
 
 import poise
 from benchmarks import workers
@@ -30,19 +31,41 @@ def planted(folder, name, count, seed):
 def least_travel(*problem):
     queries = cluttered(*problem)
     robot, rows = queries.arm.robot, queries.rows()
-    return lambda: [poise.solve_ik(robot, target, start, scene=scene).travel for target, start, scene in rows]
+    lower, upper = queries.arm.oracle.lower, queries.arm.oracle.upper
+
+    def call():
+        return [poise.solve_ik(robot, target, start, scene=scene).q for target, start, scene in rows]
+
+    def travels(q):
+        """The release passes soft limits, and such an answer doesn't count."""
+        return np.where(((lower <= q) & (q <= upper)).all(axis=1), travel(q, queries.starts), np.nan)
+
+    call.judged = travels
+    return call
 
 
-def any_solution(*problem):
-    queries, size = cluttered(*problem), clutter.QUERIES_A_SCENE
-    robot, rng, batches = queries.arm.robot, np.random.default_rng(0), []
-    for scene in queries.scenes[:: 8 * size]:
-        postures = rng.uniform(*queries.arm.oracle.span(), (64 * size, len(robot.lower)))
+def any_solution(folder, name, count, seed):
+    """Targets round the MotionBenchMaker goals, which lie in shelves and boxes; or random ones in clutter."""
+    rng, batches = np.random.default_rng(seed), []
+    if name == "panda":
+        goals = [goal for goal in trials.load_goals(Path(folder)) if goal.arm.name == name]
+        arm, drawn = (
+            goals[0].arm,
+            [(goal.known + rng.normal(0, 0.05, (1000, 7)), goal.scene) for goal in goals],
+        )
+    else:
+        queries = cluttered(folder, name, count, seed)
+        arm, drawn = (
+            queries.arm,
+            [(rng.uniform(*queries.arm.oracle.span(), (1000, 7)), scene) for scene in queries.scenes[::100]],
+        )
+    for postures, scene in drawn:
+        postures = postures.clip(*arm.oracle.span())
         batches.append(
-            (robot.fk(postures[poise.clearance(robot, postures, scene) > 1e-3][: 8 * size]), scene)
+            (arm.robot.fk(postures[poise.clearance(arm.robot, postures, scene) > 1e-3][:100]), scene)
         )
     return lambda: np.concatenate(
-        [poise.solve_ik(robot, targets, scene=scene).ok for targets, scene in batches]
+        [poise.solve_ik(arm.robot, targets, scene=scene).ok for targets, scene in batches]
     )
 
 
@@ -86,7 +109,8 @@ CASES = {
 
 
 def answers(case, *problem):
-    return np.nan_to_num(np.array(globals()[case](*problem)(), float), nan=np.inf).tolist()
+    found = np.array((call := globals()[case](*problem))(), float)
+    return np.nan_to_num(getattr(call, "judged", np.array)(found), nan=np.inf).tolist()
 
 
 def shares(case, found):
@@ -127,7 +151,8 @@ def run(folder, quick, cases=CASES, count=10_000, seed=2027):
                 rows.append(["" if number else CASES[case][0], *row(case, problem, old, new, rounds)])
     return (
         f"Mean time a target over {count:,} targets, or half as many among ten obstacles, with the scenes "
-        f"already packed; best of {rounds}. Elsewhere collisions are off. For random poses the time is that "
-        f"of the batch over its failures. A share counts the answers within 1% of the lesser travel, or else "
+        f"already packed; best of {rounds}. For any solution, the Panda's targets lie round the "
+        f"MotionBenchMaker goals. Elsewhere collisions are off. For random poses the time is that of the "
+        f"batch over its failures. A share counts the answers within 1% of the lesser travel, or else "
         f"the targets or branches found, among those that either version finds.\n\n" + table(HEADER, rows)
     )

@@ -10,10 +10,14 @@ import timeit
 import tracemalloc
 from contextlib import chdir
 
+import numpy as np
+
 from benchmarks import ROOT
 from benchmarks.report import figure, table
-from benchmarks.workloads import COMMANDS, FUNCTIONS
+from benchmarks.workloads import COMMANDS, NEW_FUNCTIONS
+from benchmarks.workloads import FUNCTIONS as OLD_FUNCTIONS
 
+FUNCTIONS = OLD_FUNCTIONS | NEW_FUNCTIONS
 FUNCTION_HEADER = [
     "Function",
     "One (µs)",
@@ -30,7 +34,7 @@ import re, sys
 from poise.cli import main
 code = main(sys.argv[1:])
 print(re.search("VmHWM:(.*)kB", open("/proc/self/status").read())[1], file=sys.stderr)
-sys.exit(code > 1)
+sys.exit(code)
 """
 
 
@@ -48,6 +52,7 @@ def measure(name, factor):
     size, _, single, workload = FUNCTIONS[name]
     call = workload(size)
     first = timeit.timeit(call, number=1)
+    assert np.all(getattr(call(), "ok", True)), f"{name} found no solution."
     usual, large = seconds(call), workload(size * factor)
     larger = seconds(large)
     tracemalloc.start()
@@ -107,7 +112,7 @@ def run(folder, quick):
     return (
         "Built-in arms with self-collision, and ten obstacles where a function takes a scene. Memory is what "
         "the call allocates. Compiling is the first call's extra time with an empty cache, beyond the "
-        f"kernels that made its input.\n\n{table(FUNCTION_HEADER, functions)}\n\n"
+        f"kernels that made its input. Every call must succeed.\n\n{table(FUNCTION_HEADER, functions)}\n\n"
         "Whole commands, from start-up to exit, with the kernels compiled."
         f"\n\n{table(COMMAND_HEADER, commands)}"
     )

@@ -9,7 +9,7 @@ from scipy.optimize import fsolve
 
 import poise
 from benchmarks.report import best_times, figure, table
-from benchmarks.stewart import AMPLITUDES, FREQUENCIES, HOME, residual, simulator
+from benchmarks.stewart import AMPLITUDES, FREQUENCIES, HOME, jacobian, residual, simulator
 from poise.stewart.modes.parameter_homotopy import solve_geometry
 
 COUNTS = {
@@ -46,11 +46,12 @@ def race(count, rounds):
 
     def peer():
         for guess, row in zip(before, lengths, strict=True):
-            fsolve(residual, guess, (hexapod.base, hexapod.platform, row))
+            fsolve(residual, guess, (hexapod.base, hexapod.platform, row), jacobian)
 
     def ours():
         assert all(hexapod.assembly_modes(row).complete for row in lengths)
 
+    peer()
     ours()
     return [best / count for best in best_times([peer, ours], rounds)]
 

@@ -59,24 +59,43 @@ def frankik_candidates(arm):
 
 
 def with_coal(queries, candidates):
-    """A call that answers each query with the first of a peer's candidates that coal finds free."""
+    """A call that answers each query with the first of a peer's candidates that coal finds free.
+
+    Coal has a sweep-and-prune broad phase, and works out no contacts.
+    """
     oracle, cells, collide = queries.arm.oracle, {}, pin.computeCollisions
     model, data, nothing = oracle.model, oracle.data, np.full(len(oracle.lower), np.nan)
     np.testing.assert_allclose(oracle.configuration(queries.known[0]), queries.known[0])
     for scene in set(queries.scenes):
-        cell = oracle.cell(scene)
-        cells[scene] = cell, cell.createData()
-        for request in cells[scene][1].collisionRequests:
+        placed = (cell := oracle.cell(scene)).createData()
+        for request in placed.collisionRequests:
             request.enable_contact = False
-    rows = [(np.asfortranarray(target), start, *cells[scene]) for target, start, scene in queries.rows()]
+        cells[scene] = pin.BroadPhaseManager_SSaPCollisionManager(model, cell, placed), cell, placed
+    rows = [(np.asfortranarray(target), start, cells[scene]) for target, start, scene in queries.rows()]
 
-    def solve(target, start, cell, placed):
+    def solve(target, start, cell):
         for q in candidates(target, start):
-            if not collide(model, data, cell, placed, q, True):
+            if not collide(model, data, cell[0], q, True):
                 return q
         return nothing
 
     return lambda: [solve(*row) for row in rows]
+
+
+def least_of_all_branches(queries):
+    """For six joints: the nearest free one of ik-geo's branches, which neither contestant uses."""
+    arm = queries.arm
+    get_ik = closed_forms.ik_geo_robot(closed_forms.eaik_robot(arm)).get_ik
+    nothing, found = np.full(6, np.nan), []
+    for (target, start, scene), pose in zip(
+        queries.rows(), closed_forms.ik_geo_targets(arm, queries.targets), strict=True
+    ):
+        rows = by_travel(np.array([q for q, _ in get_ik(*pose)]), start, arm.oracle.lower, arm.oracle.upper)
+        found.append(
+            next((q for q in rows if not arm.oracle.fault(q, target, scene, tolerance=1e-5)), nothing)
+        )
+    assert np.isfinite(found).all(axis=1).mean() > 0.99
+    return np.array(found)
 
 
 PEERS = {"ur5": ("EAIK with coal", eaik_candidates), "panda": ("frankik with coal", frankik_candidates)}
@@ -90,7 +109,7 @@ def cluttered_rows(arm, count, rounds):
         name, candidates = PEERS[arm.name]
         calls[name] = with_coal(queries, candidates(arm))
     answers = [np.array(call()) for call in calls.values()]
-    reference = queries.dense() if len(robot.lower) == 7 else answers[-1]
+    reference = queries.dense() if len(robot.lower) == 7 else least_of_all_branches(queries)
     times, lines = best_times(list(calls.values()), rounds), []
     for name, found, time in zip(calls, answers, times, strict=True):
         solved = queries.valid(found)
@@ -105,7 +124,7 @@ def singular_row(arm, kind, count, rounds):
     starts = trials.near_starts(arm.oracle, postures, rng)
     score = trials.try_postures(arm, postures, starts)
     queries = list(zip(trials.targets_of(arm.oracle, postures), starts, strict=True))
-    [time] = best_times([lambda: [poise.solve_ik(arm.robot, *query) for query in queries]], rounds)
+    [time] = best_times([lambda: [poise.solve_ik(arm.robot, *query).q for query in queries]], rounds)
     # At a singularity EAIK flags exact solutions as least squares, so the oracle picks among them all.
     calculate, least = closed_forms.eaik_robot(arm).calculate_IK, []
     for target, start in queries:
@@ -131,9 +150,10 @@ def run(folder, quick):
         "The UR5, Panda and iiwa are sphere models; the others have a capsule a link. "
         "Solved is judged by Pinocchio and coal. "
         f"Travel is compared with a search of every curve of solutions in steps of {dense.STEP} rad, and for "
-        f"the UR5 with EAIK's. The peers are EAIK {version('eaik')} and frankik {version('frankik')} at 64 "
-        "samples: compiled code sorts their solutions by travel, and coal tests them until one is free. "
-        f"Mean time with the scenes already packed; best of {rounds}.\n\n{table(CLUTTERED, cluttered)}\n\n"
+        f"the UR5 with ik-geo's branches. The peers are EAIK {version('eaik')} and frankik "
+        f"{version('frankik')} at 64 samples: compiled code sorts their solutions by travel, and coal, "
+        f"behind a broad phase, tests them until one is free. Mean time with the scenes already packed; best "
+        f"of {rounds}.\n\n{table(CLUTTERED, cluttered)}\n\n"
         f"{singular_count:,} singular poses a row, with collisions off, from a start with every joint "
         f'{trials.NEAR} rad from a solution. "No farther" compares the travel with that solution\'s. At the '
         f"wrist, joint 5 is exactly 0.\n\n{table(SINGULAR, singular)}"

@@ -11,6 +11,7 @@ from benchmarks.report import best_times, figure, percent, table
 
 #: Its fastest settings that reach 1e-6: iterations, searches, tolerance, mask, limits, damping and method.
 SETTINGS = (20, 500, 5e-13, None, True, 0.1, "chan")
+OFFSETS = (0.05, 0.15, 0.5)
 HEADER = ["Arm", "`ik_LM` (µs)", "Solved", "Poise, one call (µs)", "Poise, batch (µs)", "Solved"]
 
 
@@ -39,13 +40,13 @@ def race(arm, targets, starts, rounds):
     queries = list(zip(targets, [None] * len(targets) if starts is None else starts, strict=True))
 
     def single():
-        return [solve_ik(robot, target, start) for target, start in queries]
+        return [solve_ik(robot, target, start).q for target, start in queries]
 
     def batch():
-        return solve_ik(robot, targets, starts)
+        return solve_ik(robot, targets, starts).q
 
     def peer():
-        return [ets.ik_LM(target, start, *SETTINGS) for target, start in queries]
+        return [ets.ik_LM(target, start, *SETTINGS).q for target, start in queries]
 
     def solved(answers):
         return percent([fault is None for fault in trials.faults(arm.oracle, answers, targets)])
@@ -53,31 +54,50 @@ def race(arm, targets, starts, rounds):
     def microseconds(*calls):
         return [seconds * 1e6 / len(targets) for seconds in best_times(calls, rounds)]
 
-    answers = batch().q
-    np.testing.assert_array_equal([result.q for result in single()], answers)
+    answers = batch()
+    np.testing.assert_array_equal(single(), answers)
     if ets is None:
         return [arm.name, "no mimic joints", "", *map(figure, microseconds(single, batch)), solved(answers)]
-    peer_solved = solved([solution.q for solution in peer()])
+    peer_solved = solved(peer())
     theirs, *ours = microseconds(peer, single, batch)
     compared = [f"{figure(time)} ({theirs / time:.1f}x)" for time in ours]
     return [arm.name, figure(theirs), peer_solved, *compared, solved(answers)]
 
 
+def partly_unreachable(targets, rng):
+    """The targets, with every fourth moved to a random place in the box round them all."""
+    moved, places = targets.copy(), targets[:, :3, 3]
+    moved[::4, :3, 3] = rng.uniform(places.min(axis=0), places.max(axis=0), places[::4].shape)
+    return moved
+
+
 def run(folder, quick):
-    count, rounds = (100, 1) if quick else (10_000, 3)
-    anywhere, near = [], []
+    count, rounds = (100, 1) if quick else (5000, 3)
+    titles = [
+        "Any solution",
+        f"The same for {count // 10} poses, of which every fourth is moved to a random place, and so often "
+        f"out of reach",
+        *(
+            f"From a start with every joint {offset} rad away (Poise seeks the least travel)"
+            for offset in OFFSETS
+        ),
+    ]
+    tables = [[] for _ in titles]
     for name in trials.arm_names(folder):
         arm, rng = trials.load_arm(name, folder, collision=False), np.random.default_rng(0)
         if len(arm.robot.joint_names) in (6, 7):
             postures = trials.random_postures(arm.oracle, count, rng)
-            targets = trials.targets_of(arm.oracle, postures)
-            anywhere.append(race(arm, targets, None, rounds))
-            near.append(race(arm, targets, trials.near_starts(arm.oracle, postures, rng), rounds))
+            targets, signs = trials.targets_of(arm.oracle, postures), rng.choice([-1, 1], postures.shape)
+            jobs = [(targets, None), (partly_unreachable(targets[: count // 10], rng), None)]
+            jobs += [(targets, (postures + offset * signs).clip(*arm.oracle.span())) for offset in OFFSETS]
+            for rows, job in zip(tables, jobs, strict=True):
+                rows.append(race(arm, *job, rounds))
     return (
-        f"Mean time a pose over {count:,} poses of random postures, failures included; best of {rounds}. "
-        f"In brackets, the speed-up over `ik_LM` of Robotics Toolbox {version('roboticstoolbox-python')}. "
-        "Collisions are off. Solved means within the limits, 1e-6 m and 1e-6 rad, by Pinocchio.\n\n"
-        f"Any solution:\n\n{table(HEADER, anywhere)}\n\n"
-        f"From a start with every joint {trials.NEAR} rad away (Poise seeks the least travel):\n\n"
-        f"{table(HEADER, near)}"
+        f"Mean time a pose over {count:,} poses of random postures, with the joints read and failures "
+        f"included; best of {rounds}. In brackets, the speed-up over `ik_LM` of Robotics Toolbox "
+        f"{version('roboticstoolbox-python')}, at settings that solve nearly all. Collisions are off. Solved "
+        f"means within the limits, 1e-6 m and 1e-6 rad, by Pinocchio.\n\n"
+        + "\n\n".join(
+            f"{title}:\n\n{table(HEADER, rows)}" for title, rows in zip(titles, tables, strict=True)
+        )
     )

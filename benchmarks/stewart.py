@@ -2,6 +2,7 @@
 
 import math
 
+import numba
 import numpy as np
 import scipy
 from scipy.optimize import fsolve
@@ -20,8 +21,10 @@ def simulator():
     return poise.Stewart.symmetric(1.0, 0.7, math.radians(15), math.radians(20), home=poise.pose(HOME[:3]))
 
 
-def residual(x, base, platform, lengths):
-    """What a user would write: leg errors from a position and roll, pitch and yaw."""
+@numba.njit
+def legs_at(x, base, platform):
+    """From a position and roll, pitch and yaw: the legs, the platform's arms, and the three axes of turning.
+    """
     (sr, sp, sy), (cr, cp, cy) = np.sin(x[3:]), np.cos(x[3:])
     rotation = np.array(
         [
@@ -30,7 +33,20 @@ def residual(x, base, platform, lengths):
             [-sp, cp * sr, cp * cr],
         ]
     )
-    return np.linalg.norm(platform @ rotation.T + x[:3] - base, axis=1) - lengths
+    arms = platform @ rotation.T
+    return arms + x[:3] - base, arms, np.array([[cy * cp, -sy, 0.0], [sy * cp, cy, 0.0], [-sp, 0.0, 1.0]])
+
+
+@numba.njit
+def residual(x, base, platform, lengths):
+    return np.sqrt((legs_at(x, base, platform)[0] ** 2).sum(axis=1)) - lengths
+
+
+@numba.njit
+def jacobian(x, base, platform, lengths):
+    legs, arms, axes = legs_at(x, base, platform)
+    directions = legs / np.sqrt((legs**2).sum(axis=1)).reshape(6, 1)
+    return np.hstack((directions, np.cross(arms, directions) @ axes))
 
 
 def race(name, rate, count, rounds):
@@ -45,11 +61,11 @@ def race(name, rate, count, rounds):
 
     def peer():
         joints = hexapod.base, hexapod.platform
-        return [fsolve(residual, before[i], (*joints, lengths[i])) for i in range(few)]
+        return [fsolve(residual, before[i], (*joints, lengths[i]), jacobian) for i in range(few)]
 
     def single():
         for row, guess in queries:
-            hexapod.solve_fk(row, guess)
+            _ = hexapod.solve_fk(row, guess).pose
 
     calls = [single, lambda: hexapod.solve_fk(lengths, guesses)]
     calls += [lambda: hexapod.track(lengths, guesses[0])] if rate else []
@@ -69,6 +85,7 @@ def run(folder, quick):
     return (
         f"Mean time a sample over {count:,} samples of a simulator hexapod that moves on all six axes, by up "
         f"to 0.15 m and 17 degrees at 0.2 to 0.6 Hz; best of {rounds}. The guess is the previous sample's "
-        f"pose. In brackets, the speed-up over `fsolve` of SciPy {scipy.__version__}, which is timed on the "
-        f"first twentieth. Each of Poise's poses is within 1e-10 of the true one.\n\n{table(HEADER, rows)}"
+        f"pose. In brackets, the speed-up over `fsolve` of SciPy {scipy.__version__}, with a compiled "
+        f"residual and Jacobian. It is timed on the first twentieth. Each of Poise's poses is within 1e-10 "
+        f"of the true one.\n\n{table(HEADER, rows)}"
     )

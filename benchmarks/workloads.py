@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import cells
 import milling
 import numpy as np
 
@@ -165,6 +166,50 @@ def reach_flags(count):
     return " ".join(f"{flag} {' '.join(map(str, values))}" for flag, values in parts)
 
 
+def blocked_move(count):
+    """A move round a ball on its straight line, among others that leave its ends free."""
+    robot, goal = poise.load_robot("ur5"), HOME + np.eye(6)[0] * 3
+    others = [
+        ball
+        for ball in balls(count).obstacles
+        if not poise.collides(robot, [HOME, goal], poise.Scene([ball])).any()
+    ]
+    scene = poise.Scene([*others, poise.Sphere(0.15, pose=robot.fk((HOME + goal) / 2))])
+    assert poise.plan_move(robot, HOME, goal, scene=scene).travel > 3.001
+    return bind(poise.plan_move, robot, HOME, goal, scene=scene)
+
+
+def scan(count):
+    """Points on a wavy table under the UR5's tool."""
+    x, y = 0.4 * noise(2, count)
+    return np.c_[x - 0.5, y, 0.02 * np.sin(20 * x) + 0.05]
+
+
+def grasps(count):
+    return poise.pose(
+        [-0.5, 0, 0.15] + [0.2, 0.2, 0] * noise(count, 3),
+        [np.pi, 0, 0] + [0.3, 0.3, 3] * noise(count, 3)[::-1],
+    )
+
+
+def picking(goal, **options):
+    scene = poise.Scene([poise.PointCloud(scan(100_000))])
+    return bind(poise.plan_move, poise.load_robot("ur5"), HOME, goal, scene=scene, **options)
+
+
+def ticks(count):
+    robot, scene = poise.load_robot("ur5"), balls(10)
+    servo, targets = (
+        poise.Servo(robot, HOME, 0.002),
+        robot.fk(HOME + 0.1 * np.sin(np.linspace(0, 2 * np.pi, count))[:, None]),
+    )
+    return lambda: [servo.step(target, scene) for target in targets]
+
+
+def on_meshes(count):
+    return bind(poise.clearance, cells.load_arm("ur5").robot, postures(count), cells.mixed_scene())
+
+
 def bowl(x):
     return x @ x
 
@@ -190,14 +235,7 @@ FUNCTIONS = {
         False,
         lambda n: bind(poise.identify_stiffness, mill(), *measurements(n)),
     ),
-    "`plan_move`": (
-        20,
-        "obstacles",
-        False,
-        lambda n: bind(
-            poise.plan_move, poise.load_robot("ur5"), HOME, HOME + np.eye(6)[0] * 3, scene=balls(n)
-        ),
-    ),
+    "`plan_move`": (20, "obstacles", False, blocked_move),
     "`plan_path`": (
         1000,
         "points",
@@ -248,6 +286,33 @@ FUNCTIONS = {
         lambda n: bind(poise.save_plan, poise.load_plan(saved(n)), "out.mod"),
     ),
     "`load_plan`": (1000, "points", False, lambda n: bind(poise.load_plan, saved(n))),
+}
+
+#: The same for what the release lacks.
+NEW_FUNCTIONS = {
+    "`PointCloud`, first query": (
+        100_000,
+        "points",
+        False,
+        lambda n: bind(lambda points: first_query(poise.Scene([poise.PointCloud(points)])), scan(n)),
+    ),
+    "`PointCloud.without`": (
+        100_000,
+        "points",
+        False,
+        lambda n: bind(poise.PointCloud(scan(n)).without, poise.load_robot("ur5"), HOME),
+    ),
+    "`plan_move`, with an approach": (200, "goals", False, lambda n: picking(grasps(n), approach=0.1)),
+    "`plan_move`, upright": (20, "goals", False, lambda n: picking(grasps(n), upright=0.3)),
+    "`plan_move`, linear": (20, "goals", False, lambda n: picking(grasps(n), linear=True)),
+    "`Plan.sample`": (
+        10_000,
+        "times",
+        False,
+        lambda n: bind(blocked_move(10)().sample, np.linspace(0, 5, n)),
+    ),
+    "`Servo.step`": (1000, "ticks", False, ticks),
+    "`clearance`, meshes": (1000, "postures", False, on_meshes),
 }
 
 #: Name: the usual size, what it counts, and what makes the arguments for a size.
