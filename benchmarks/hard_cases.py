@@ -154,5 +154,6 @@ def run(folder, quick, cases=CASES, count=10_000, seed=2027):
         f"already packed; best of {rounds}. For any solution, the Panda's targets lie round the "
         f"MotionBenchMaker goals. Elsewhere collisions are off. For random poses the time is that of the "
         f"batch over its failures. A share counts the answers within 1% of the lesser travel, or else "
-        f"the targets or branches found, among those that either version finds.\n\n" + table(HEADER, rows)
+        f"the targets or branches found, among those that either version finds. The release passes the "
+        f"Panda's soft limits, and such an answer doesn't count.\n\n" + table(HEADER, rows)
     )

@@ -133,7 +133,9 @@ def on_joints(function, name="ur5", **options):
 def on_targets(function, name, start=False, **options):
     def workload(count):
         robot = poise.load_robot(name)
-        q = postures(count, len(robot.lower))
+        drawn = postures(max(count or 1, 10), len(robot.lower))
+        free = drawn[poise.clearance(robot, drawn, balls(10)) > 1e-3]
+        q = rows(np.resize(free, (count or 1, drawn.shape[1])), count)
         return bind(function, robot, robot.fk(q), *[q[..., ::-1] * 0.3] * start, scene=balls(10), **options)
 
     return workload
