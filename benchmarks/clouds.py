@@ -16,8 +16,7 @@ POINTS, POSTURES, BINS = 100_000, 2000, 100
 
 
 def measure(goal, robot, mesh_robot):
-    """Seconds to build, and to query; and those of a move for each seed, if the cloud leaves its ends free.
-    """
+    """Seconds to build, and to query; and of a move for each seed, if the cloud leaves its ends free."""
     rng = np.random.default_rng(0)
     points = clouds.surface_points(goal.scene.obstacles, POINTS, rng)
     scene, q = (

@@ -23,8 +23,7 @@ def simulator():
 
 @numba.njit
 def legs_at(x, base, platform):
-    """From a position and roll, pitch and yaw: the legs, the platform's arms, and the three axes of turning.
-    """
+    """From a position and roll, pitch and yaw: the legs, the platform's arms, and the axes of turning."""
     (sr, sp, sy), (cr, cp, cy) = np.sin(x[3:]), np.cos(x[3:])
     rotation = np.array(
         [

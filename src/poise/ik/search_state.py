@@ -101,8 +101,7 @@ def is_valid_input(chain: Chain, poses: Span, starts: Span, index: int) -> bool:
 
 @shared
 def may_reach(task: Task, tip: int, target: Frame) -> bool:
-    """Whether a target lies within its tip's reach and, if it fixes the last link, so does that link's joint.
-    """
+    """Whether a target is in its tip's reach and, if it fixes the last link, so is that link's joint."""
     goal = task.goals[tip]
     reach = goal.reach + task.position_tolerance + 1e-12
     if squared_distance(target[3], goal.shoulder) > reach * reach:

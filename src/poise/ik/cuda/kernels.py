@@ -140,8 +140,7 @@ def iterate_body(slot: int, room: Span, arguments: tuple[Arm, Stage, Span]) -> i
 
 @shared
 def check_body(slot: int, room: Span, arguments: tuple[Problem, Stage, Span]) -> int:
-    """Keep a try's posture if it is its best. Lists the try if it has an answer, and a nearer one is blocked.
-    """
+    """Keep a try's best posture. Lists the try if it has an answer, and a nearer one is blocked."""
     problem, stage, chosen = arguments
     state, size = (
         _resumed(problem.cell.chain, problem.task, stage, chosen[slot], room),
